@@ -1,0 +1,61 @@
+"""From an array and an axis to sorted samples, one in each row."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustda._types import Array, Codes
+from robustda.errors import InputError, choose
+from robustda.univariate.ordered import sample_sizes
+
+NanPolicy = Literal["propagate", "omit"]
+Axis = int | tuple[int, ...] | None
+Shape = tuple[int, ...]
+
+_OMITS_NAN = {"propagate": False, "omit": True}
+
+
+def _rows(x: ArrayLike, axis: Axis) -> tuple[Array, Shape]:
+    """A new matrix with a sample in each row, and the shape of one result for each sample."""
+    if isinstance(x, np.ma.MaskedArray):
+        x = x.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(x)
+        if array.dtype.kind == "c":
+            raise TypeError("they are complex")
+        if axis is None or (axis == 0 and array.ndim <= 1):
+            return array.astype(np.float64, order="C").reshape(1, -1), ()
+        axes = axis if isinstance(axis, tuple) else (axis,)
+        if axes != (-1,):
+            array = np.moveaxis(array, axes, range(-len(axes), 0))
+        kept = array.ndim - len(axes)
+        shape, size = array.shape[:kept], math.prod(array.shape[kept:])
+        return array.astype(np.float64, order="C").reshape(math.prod(shape), size), shape
+    except np.exceptions.AxisError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The values must be real numbers: {error}.") from error
+
+
+def sort_samples(x: ArrayLike, axis: Axis, nan_policy: NanPolicy) -> tuple[Array, Codes, Shape]:
+    """The `values` and `sizes` that the sorted kernels take, and the shape of their result."""
+    values, shape = _rows(x, axis)
+    values.sort()
+    return values, sample_sizes(values, choose(_OMITS_NAN, nan_policy, "nan_policy")), shape
+
+
+def argsort_samples(
+    x: ArrayLike, axis: Axis, nan_policy: NanPolicy
+) -> tuple[Array, Codes, Shape, Codes]:
+    """As `sort_samples`, and also where in its sample each sorted value came from."""
+    values, shape = _rows(x, axis)
+    order = values.argsort()
+    values.sort()  # Quicker than gathering by `order`.
+    return values, sample_sizes(values, choose(_OMITS_NAN, nan_policy, "nan_policy")), shape, order
+
+
+def shaped(result: Array, shape: Shape) -> Any:
+    """One result for each sample as NumPy's reductions give it: a scalar for a single sample."""
+    return result.reshape(shape) if shape else result[0]
