@@ -24,8 +24,12 @@ def _count_within(x: Array, limit: float, ends: Ends) -> tuple[int, float, float
     one, n = np.uint64(1), np.uint64(x.size)  # Unsigned indices skip the check for wraparound.
     two, three, four = one + one, np.uint64(3), np.uint64(4)
     j = total = np.uint64(0)
-    below, above = 0.0, math.inf
+    start, below, above = math.nan, 0.0, math.inf
     for i in range(n):
+        if x[i] == start:  # A tie ends where the value before it did.
+            ends[i] = j
+            total += j
+            continue
         start = x[i]
         # Four at a time: a branch for each single step would be mispredicted half the time.
         step = four
@@ -98,8 +102,8 @@ def _kth_difference(x: Array, k: int, guess: float, ends: Ends, pool: Array) -> 
         slope = (guess - previous) / (count - n_previous)
         previous, n_previous = guess, count
         guess += (target - count) * slope
-        if passes <= 2 and high * (1 - 1e-9) <= guess:  # On ties, `high` is often the answer.
-            guess = high * (1 - 1e-9)
+        if passes <= 4:  # On ties, the answer is often an end of the bracket.
+            guess = max(low, min(guess, high * (1 - 1e-15)))
     if low >= high:
         return high
     size = np.uint64(0)

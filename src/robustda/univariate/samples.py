@@ -20,7 +20,7 @@ _OMITS_NAN = {"propagate": False, "omit": True}
 def _rows(x: ArrayLike, axis: Axis) -> tuple[Array, Shape]:
     """A new matrix with a sample in each row, and the shape of one result for each sample."""
     if isinstance(x, np.ma.MaskedArray):
-        x = x.astype(np.float64).filled(np.nan)
+        x = np.ma.filled(x.astype(np.float64), np.nan)
     try:
         array = np.asarray(x)
         if array.dtype.kind == "c":
