@@ -1,0 +1,74 @@
+"""Turn what users pass into float arrays and class codes, or say what is wrong with it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from robustda._types import Array, Codes
+from robustda.errors import InputError
+
+
+def as_features(estimator: BaseEstimator, X: Any, reset: bool) -> Array:
+    """X as floats, with its column names and count recorded (`reset`) or checked."""
+    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    if plain and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == estimator.n_features_in_:
+            return X
+    return validate_data(estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+
+
+def refuse_infinities(X: Array) -> None:
+    """NaN means missing; infinity means that something went wrong upstream."""
+    infinite = np.isinf(X)
+    if infinite.any():
+        raise InputError(
+            f"X contains infinity, in column {infinite.any(axis=0).argmax()} (counting from 0). "
+            "Replace it with a number, or with NaN if the value is unknown."
+        )
+
+
+def as_codes(y: Any, n_rows: int) -> tuple[NDArray[Any], Codes]:
+    """The sorted classes, and each row's position among them."""
+    if y is None:
+        raise InputError("This classifier requires y to be passed, but the target y is None.")
+    if not (type(y) is np.ndarray and y.ndim == 1):
+        y = column_or_1d(y, warn=True)
+    if len(y) != n_rows:
+        raise InputError(
+            f"X has {n_rows} rows but y has {len(y)}: inconsistent numbers of samples."
+        )
+    if y.dtype.kind in "iu" and y.min() >= 0 and y.max() < 2**16:
+        y_index = y.astype(np.intp, copy=False)
+        present = np.bincount(y_index) > 0
+        codes = y_index if present.all() else (np.cumsum(present) - 1)[y_index]
+        return np.flatnonzero(present).astype(y.dtype), codes
+    if y.dtype == object:
+        return _object_codes(y)
+    classes = np.unique(y)
+    check_classes(classes)
+    return classes, np.searchsorted(classes, y)
+
+
+def check_classes(classes: NDArray[Any]) -> None:
+    """Refuse labels that are missing, continuous or of mixed types."""
+    labels = classes.tolist()
+    if any(label is None or str(label) == "<NA>" or label != label for label in labels):
+        raise InputError("y contains NaN or None. Leave out the rows that have no label.")
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError("y mixes text and numbers. Convert every label to text.")
+    if not isinstance(labels[0], str | int):
+        # Repeated, or scikit-learn would warn that every label is different.
+        check_classification_targets(np.tile(classes, 3))
+
+
+def _object_codes(y: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    labels = set(y)
+    check_classes(np.fromiter(labels, object))
+    position = {label: code for code, label in enumerate(sorted(labels))}
+    return np.fromiter(position, object), np.fromiter(map(position.__getitem__, y), np.intp, len(y))

@@ -1,0 +1,53 @@
+"""Means and the usual covariance matrix."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robustda.covariance.base import CovarianceEstimator
+from robustda.covariance.moments import Estimate
+from robustda.covariance.rows import Rows
+
+_EM_STEPS = 30
+
+
+class Classical(CovarianceEstimator):
+    """Means, and the covariance with divisor n - K for K classes. Not robust.
+
+    Missing cells are handled by the EM algorithm. With too few rows for the columns, the matrix is
+    shrunk towards its diagonal.
+
+    Examples
+    --------
+    >>> Classical().fit([[0.0], [2.0], [4.0]]).covariance_
+    array([[4.]])
+    """
+
+    poolings = ("residuals", "average")
+
+    def estimate(self, rows: Rows) -> Estimate:
+        """Pool the classes' sums of squares."""
+        estimate = regularised(rows.reweigh(rows.sample.start))
+        for _ in range(_EM_STEPS if rows.has_missing and not rows.sample.is_wide else 0):
+            previous, estimate = estimate, regularised(rows.reweigh(estimate))
+            if abs(estimate.scatter.log_determinant - previous.scatter.log_determinant) < 1e-4:
+                break
+        return estimate
+
+
+def regularised(estimate: Estimate) -> Estimate:
+    """The estimate itself, unless it has too few rows to fill its dimensions: then shrunk."""
+    scatter = estimate.scatter
+    if scatter.rank == len(scatter.scale) or scatter.rank < estimate.degrees_of_freedom - 0.5:
+        return estimate
+    return shrunk_as_singular(estimate)
+
+
+def shrunk_as_singular(estimate: Estimate) -> Estimate:
+    """Shrink by the oracle-approximating intensity (Chen, Wiesel, Eldar and Hero), and say so."""
+    p, n = len(estimate.scatter.scale), estimate.degrees_of_freedom
+    trace, squares = estimate.scatter.variances.sum(), np.sum(estimate.scatter.variances**2)
+    excess = max(squares - trace**2 / p, 1e-12)
+    intensity = float(np.clip((squares + trace**2) / ((n + 1) * excess), 0.01, 1))
+    note = f"The scatter was singular, so it was shrunk {intensity:.0%} towards its diagonal."
+    return replace(estimate.shrunk(intensity), notes=(*estimate.notes, note))

@@ -1,0 +1,150 @@
+"""Estimates of centres and scatter, and the weighted sums that they are made from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustda._jit import frozen
+from robustda._types import Array, Codes, Mask
+from robustda.covariance._kernels import standardise_rows, weigh_rows
+from robustda.covariance.scatter import Completion, Scatter
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A centre for each class and one scatter about them, in the data's units.
+
+    `weights` is how many rows stand behind each centre, `shrinkage` how far the scatter was moved
+    towards its diagonal, `temperature` what calibrates its log-likelihoods, and `notes` what was
+    done to the data, in words.
+    """
+
+    centres: Array
+    scatter: Scatter
+    weights: Array
+    shrinkage: float = 0.0
+    temperature: float = 1.0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Of the scatter: rows less centres."""
+        return _degrees_of_freedom(self.weights)
+
+    @property
+    def spare_freedom(self) -> float:
+        """The denominator's degrees of freedom in the F distribution of new rows' distances."""
+        kept = max(1 - self.shrinkage, 1e-3) ** 2
+        return max(
+            self.degrees_of_freedom / kept - self.scatter.rank + 1, self.degrees_of_freedom / 4, 4
+        )
+
+    def shrunk(self, intensity: float) -> Estimate:
+        """With the scatter moved this share of the way towards its diagonal."""
+        return replace(self, scatter=self.scatter.shrunk(intensity), shrinkage=intensity)
+
+    def residuals(self, X: Array, codes: Codes) -> Residuals:
+        """Rows about their own class's centre, with missing cells filled in."""
+        return Residuals.about(X, codes, self.centres, self.scatter)
+
+    def held_out(self, distances: Array, codes: Codes, weights: Array | float = 1.0) -> Array:
+        """The squared distances that rows with these weights would have, had they been left out."""
+        inflation = self.weights[codes] / np.maximum(self.weights[codes] - weights, 0.5)
+        leverage = weights * inflation * (1 - self.shrinkage) / self.degrees_of_freedom * distances
+        # A leverage above 1 shows that the row was not part of the fit.
+        return distances * np.where(leverage < 1, inflation**2 / np.maximum(1 - leverage, 1e-3), 1)
+
+
+def standardise(X: Array, codes: Codes, centres: Array, scale: Array) -> tuple[Array, int]:
+    """``(X - centres[codes]) / scale``, capped against overflow, and the number of NaN in it."""
+    out = np.empty(X.shape)
+    return out, standardise_rows(frozen(X), frozen(codes), frozen(centres), 1 / scale, out)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Complete rows, standardised about `centres` by the scale of `scatter`."""
+
+    values: Array
+    codes: Codes
+    centres: Array
+    scatter: Scatter
+    completion: Completion | None
+
+    @classmethod
+    def about(cls, X: Array, codes: Codes, centres: Array, scatter: Scatter) -> Residuals:
+        """Standardise rows, and fill their missing cells with conditional means."""
+        values, missing = standardise(X, codes, centres, scatter.scale)
+        return cls(values, codes, centres, scatter, scatter.complete(values) if missing else None)
+
+    def distances(self) -> Array:
+        """Squared Mahalanobis distances; a missing cell adds the 1 that it would on average."""
+        distances = self.scatter.distances(self.values)
+        return distances if self.completion is None else distances + self.completion.counts
+
+    def moments(self, weights: Array, wide: bool) -> Moments:
+        """The weighted sums. This overwrites `values`."""
+        totals, sums = np.zeros(len(self.centres)), np.zeros(self.centres.shape)
+        weights = np.array(weights, dtype=np.float64)
+        weigh_rows(self.values, frozen(self.codes), weights, totals, sums)
+        if wide:
+            means = sums / np.maximum(totals, 1e-300)[:, None]
+            squares = np.einsum("ij,ij->j", self.values, self.values)
+            factor = self.values - np.sqrt(weights)[:, None] * means[self.codes]
+            factor *= _varies(np.einsum("ij,ij->j", factor, factor), squares)
+            return Moments(totals, sums, factor[weights > 0], wide)
+        products = self.values.T @ self.values
+        if self.completion is not None and self.completion.doubt.size:
+            counts = self.completion.counts
+            products += self.completion.doubt * (weights @ counts / counts.sum())
+        return Moments(totals, sums, products, wide)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Sums over standardised residuals. Those of separate chunks add up.
+
+    `products` is the p x p matrix of cross-products. Wide data come in one chunk, and keep their
+    centred rows there instead.
+    """
+
+    weights: Array
+    sums: Array
+    products: Array
+    wide: bool
+
+    def __add__(self, other: Moments) -> Moments:
+        return Moments(
+            self.weights + other.weights,
+            self.sums + other.sums,
+            self.products + other.products,
+            False,
+        )
+
+    def estimate(self, centres: Array, units: Array, resolution: Array) -> Estimate:
+        """Weighted means and pooled covariance, given what the rows were standardised by.
+
+        A class with no weight keeps its centre.
+        """
+        means = self.sums / np.maximum(self.weights, 1e-300)[:, None]
+        freedom = _degrees_of_freedom(self.weights)
+        if self.wide:
+            scatter = Scatter.from_factor(self.products / np.sqrt(freedom), units, resolution)
+        else:
+            matrix = self.products - self.sums.T @ means
+            varies = _varies(np.diagonal(matrix), np.diagonal(self.products))
+            scatter = Scatter.from_matrix(
+                matrix * (np.outer(varies, varies) / freedom), units, resolution
+            )
+        return Estimate(centres + means * units, scatter, self.weights)
+
+
+def _varies(centred: Array, raw: Array) -> Mask:
+    """Whether a sum of squares is more than rounding error once the means are taken out."""
+    return centred > 1e-12 * raw
+
+
+def _degrees_of_freedom(weights: Array) -> float:
+    return max(float(np.maximum(weights - 1, 0).sum()), 1.0)

@@ -1,0 +1,105 @@
+"""The rows that searches run on, standardised robustly within their classes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robustda._types import Array, Codes
+from robustda.covariance.moments import Estimate, Residuals, standardise
+from robustda.covariance.scatter import Scatter
+from robustda.univariate import median
+from robustda.univariate.spread import untied_scale
+
+# Once this share of a column ties with its class's median, a half-sample may be constant there.
+_HEAVY_TIES = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows with their class medians and a pooled, tie-safe scale.
+
+    Attributes
+    ----------
+    X, codes : the rows, and each one's class as 0 to K - 1.
+    counts : rows in each class.
+    centres : the classes' medians.
+    scale : always positive. A column with no spread inside classes gets the gap between them.
+    residuals : ``(X - centres[codes]) / scale``, with NaN where a cell is missing.
+    slack : a standard deviation for each column, in the data's units, to add to a scatter before
+        judging rows by it. It is 0 unless the column is heavily tied, and it keeps the rarer value
+        of a dummy from looking like an outlier.
+    """
+
+    X: Array
+    codes: Codes
+    counts: Codes
+    centres: Array
+    scale: Array
+    residuals: Array
+    slack: Array
+    has_missing: bool
+
+    @classmethod
+    def of(cls, X: Array, codes: Codes, n_classes: int) -> Sample:
+        """Standardise rows. Every class must have at least one."""
+        centres = np.array([median(X[codes == k], nan_policy="omit") for k in range(n_classes)])
+        unseen = np.isnan(centres)
+        if unseen.any():
+            centres = np.where(unseen, np.nan_to_num(median(centres, nan_policy="omit")), centres)
+        with np.errstate(over="ignore"):
+            scale, ties = untied_scale(X - centres[codes])
+        slack = 0.5 * scale * np.clip((ties - _HEAVY_TIES) / 0.2, 0, 1)
+        for fallback in np.ptp(centres, axis=0), np.abs(centres[0]), 1.0:
+            scale = np.where(scale > 0, scale, fallback)
+        residuals, missing = standardise(X, codes, centres, scale)
+        counts = np.bincount(codes, minlength=n_classes)
+        return cls(X, codes, counts, centres, scale, residuals, slack, missing > 0)
+
+    @property
+    def resolution(self) -> Array:
+        """The standard deviation that stands in for 0, so that a constant column inverts."""
+        return 1e-3 * self.scale
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are more columns than rows."""
+        return self.X.shape[1] > self.X.shape[0]
+
+    @cached_property
+    def start(self) -> Estimate:
+        """The medians and scales as an estimate with uncorrelated columns."""
+        p = len(self.scale)
+        axes = np.empty((p, 0)) if self.is_wide else np.eye(p)
+        scatter = Scatter(self.scale, axes, np.ones(axes.shape[1]), 1.0)
+        return Estimate(self.centres, scatter, self.counts.astype(np.float64), shrinkage=1.0)
+
+    def fit(self, residuals: Residuals, weights: Array) -> Estimate:
+        """Weighted means and covariance of this sample's residuals, which are used up."""
+        moments = residuals.moments(weights, self.is_wide)
+        return moments.estimate(residuals.centres, residuals.scatter.scale, self.resolution)
+
+    @cached_property
+    def completed(self) -> tuple[Array, Array]:
+        """For searches that need whole rows: `residuals` without NaN, and a ridge.
+
+        The ridge is a variance for each column, in units of `scale`, to add to any covariance of
+        those rows. It makes up for heavy ties and for the noise that filled cells lack.
+        """
+        ridge = (self.slack / self.scale) ** 2
+        if not self.has_missing:
+            return self.residuals, ridge
+        missing = np.isnan(self.residuals)
+        tame = self.centres[self.codes] + np.clip(self.residuals, -3, 3) * self.scale
+        estimate = self.start
+        for _ in range(4):
+            estimate = self.fit(estimate.residuals(tame, self.codes), np.ones(len(tame)))
+            estimate = estimate.shrunk(0.5 if self.is_wide else 0.02)
+        filled = estimate.residuals(tame, self.codes)
+        units = estimate.scatter.scale / self.scale
+        cells = filled.values * units + ((estimate.centres - self.centres) / self.scale)[self.codes]
+        if filled.completion is not None and filled.completion.doubt.size:
+            ridge = ridge + np.diagonal(filled.completion.doubt) * units**2 / len(tame)
+        return np.where(missing, cells, self.residuals), ridge

@@ -1,0 +1,80 @@
+"""Choose a stratified sample whatever the order of rows and columns, their units and labels."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from robustda._jit import frozen, jit
+from robustda._types import Array, Codes
+
+_SAMPLE_ROWS = 3000
+_ROWS_PER_COLUMN = 20
+_ROWS_PER_CLASS = 100
+
+
+def quotas(counts: Codes, n_features: int) -> Codes:
+    """How many rows of each class a sample takes: in proportion, but enough of a rare class."""
+    size = max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * n_features)
+    shares = np.ceil(counts * (size / counts.sum())).astype(np.intp)
+    return np.minimum(counts, np.maximum(shares, _ROWS_PER_CLASS))
+
+
+def choose_rows(
+    map_chunks: Callable[[Any], Iterator[Any]], codes: Codes, counts: Codes, wanted: Codes
+) -> Codes:
+    """Rank rows by their distance from the column means, and take each class's at even steps."""
+    low, high, total, seen = np.stack(list(map_chunks(_summarise)), axis=1)
+    with np.errstate(all="ignore"):
+        mean = total.sum(axis=0) / seen.sum(axis=0)
+        inverse_range = 1 / (high.max(axis=0) - low.min(axis=0))
+    keys = np.concatenate(list(map_chunks(lambda X, _: _keys(frozen(X), mean, inverse_range))))
+    return _at_even_steps(np.argsort(keys), frozen(codes), counts, wanted)
+
+
+def _summarise(X: Array, codes: Codes) -> Array:
+    summary = np.zeros((4, X.shape[1]))
+    summary[0], summary[1] = np.inf, -np.inf
+    _extend(frozen(X), *summary)
+    return summary
+
+
+@jit
+def _extend(X: Array, low: Array, high: Array, total: Array, seen: Array) -> None:
+    for i in range(X.shape[0]):
+        row = X[i]
+        for j in range(X.shape[1]):
+            value = row[j]
+            low[j] = value if value < low[j] else low[j]
+            high[j] = value if value > high[j] else high[j]
+            total[j] += value if value == value else 0.0
+            seen[j] += 1.0 if value == value else 0.0
+
+
+@jit
+def _keys(X: Array, mean: Array, inverse_range: Array) -> Array:
+    keys = np.empty(X.shape[0])
+    for i in range(X.shape[0]):
+        key = 0.0
+        for j in range(X.shape[1]):
+            term = abs(X[i, j] - mean[j]) * inverse_range[j]
+            key += term if term == term else 0.0
+        keys[i] = key
+    return keys
+
+
+@jit
+def _at_even_steps(order: Codes, codes: Codes, counts: Codes, wanted: Codes) -> Codes:
+    chosen = np.empty(len(order), np.intp)
+    credit = np.empty(len(counts), np.intp)
+    for code in range(len(counts)):
+        credit[code] = counts[code] // 2
+    taken = 0
+    for row in order:
+        code = codes[row]
+        credit[code] += wanted[code]
+        if credit[code] >= counts[code]:
+            credit[code] -= counts[code]
+            chosen[taken] = row
+            taken += 1
+    return chosen[:taken]

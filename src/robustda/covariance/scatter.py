@@ -1,0 +1,194 @@
+"""A covariance matrix in the form that distances, missing cells and wide data all need."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robustda._types import Array
+from robustda.covariance._kernels import complete_rows
+
+# Collinear columns get this variance, relative to a column's own, in place of 0.
+SMALLEST_VARIANCE = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """The matrix ``D (V diag(variances) Vᵀ + floor (I - V Vᵀ)) D``, with ``D = diag(scale)``.
+
+    `V` is `axes`: orthonormal columns, all p of them unless the data had fewer rows than columns.
+    The methods take *standardised* residuals, that is, residuals divided by `scale`.
+    """
+
+    scale: Array
+    axes: Array
+    variances: Array
+    floor: float
+
+    @classmethod
+    def from_matrix(cls, matrix: Array, units: Array, resolution: Array) -> Scatter:
+        """Decompose a covariance matrix of residuals that were divided by `units`.
+
+        A column with no variance gets the standard deviation `resolution`.
+        """
+        deviations = np.sqrt(np.diagonal(matrix))
+        inverse = _reciprocal(deviations)
+        correlation = matrix * inverse * inverse[:, None]
+        np.fill_diagonal(correlation, 1.0)
+        variances, axes = np.linalg.eigh(correlation)
+        scale = np.where(deviations > 0, deviations * units, resolution)
+        return cls(scale, axes, np.maximum(variances, SMALLEST_VARIANCE), SMALLEST_VARIANCE)
+
+    @classmethod
+    def from_factor(
+        cls, factor: Array, units: Array, resolution: Array, ridge: Array | None = None
+    ) -> Scatter:
+        """Decompose ``factorᵀ factor + diag(ridge)``, without forming it if the factor is wide."""
+        rows, columns = factor.shape
+        if columns <= rows:
+            matrix = factor.T @ factor
+            matrix.flat[:: columns + 1] += 0.0 if ridge is None else ridge
+            return cls.from_matrix(matrix, units, resolution)
+        deviations = np.sqrt(np.einsum("ij,ij->j", factor, factor))
+        floor = 0.0
+        if ridge is not None:
+            # In these units the ridge is a multiple of the identity.
+            deviations = np.sqrt(np.maximum(ridge, SMALLEST_VARIANCE * deviations**2))
+            floor = 1.0
+        factor = factor * _reciprocal(deviations)
+        variances, loadings = np.linalg.eigh(factor @ factor.T)
+        spanned = variances > 1e-12 * variances.max(initial=0.0)
+        axes = factor.T @ (loadings[:, spanned] / np.sqrt(variances[spanned]))
+        scale = np.where(deviations > 0, deviations * units, resolution)
+        return cls(scale, axes, variances[spanned] + floor, floor or SMALLEST_VARIANCE)
+
+    @classmethod
+    def blend(cls, parts: Sequence[Scatter], weights: Sequence[float] | Array) -> Scatter:
+        """The weighted sum of several scatters."""
+        units = np.max([part.scale for part in parts], axis=0)
+        factors, ridge = [], np.zeros(len(units))
+        for part, weight in zip(parts, weights, strict=True):
+            factors.append(part.factor * (np.sqrt(weight) * part.scale / units))
+            ridge += weight * part._rest * (part.scale / units) ** 2
+        return cls.from_factor(np.vstack(factors), units, units, ridge)
+
+    def shrunk(self, intensity: float) -> Scatter:
+        """Moved this share of the way towards ``diag(scale²)``."""
+        variances = (1 - intensity) * self.variances + intensity
+        return Scatter(self.scale, self.axes, variances, (1 - intensity) * self.floor + intensity)
+
+    def times(self, factor: float) -> Scatter:
+        """The same shape, with every variance multiplied by `factor`."""
+        return Scatter(self.scale * np.sqrt(factor), self.axes, self.variances, self.floor)
+
+    def widened(self, deviations: Array) -> Scatter:
+        """With independent noise of these standard deviations added to the columns."""
+        if not deviations.any():
+            return self
+        units = np.maximum(self.scale, deviations)
+        ridge = self._rest * (self.scale / units) ** 2 + (deviations / units) ** 2
+        return Scatter.from_factor(self.factor * (self.scale / units), units, units, ridge)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether `axes` span only part of the space."""
+        return self.axes.shape[1] < self.axes.shape[0]
+
+    @property
+    def rank(self) -> int:
+        """The number of directions that have some variance."""
+        if self._rest > 10 * SMALLEST_VARIANCE:
+            return len(self.scale)
+        return int(np.count_nonzero(self.variances > 10 * SMALLEST_VARIANCE))
+
+    @property
+    def factor(self) -> Array:
+        """F such that the standardised scatter is ``FᵀF``, plus ``floor I`` if it is wide."""
+        return (self.axes * np.sqrt(np.maximum(self.variances - self._rest, 0))).T
+
+    @property
+    def matrix(self) -> Array:
+        """The p x p covariance matrix, in the data's units."""
+        factor = self.factor * self.scale
+        matrix = factor.T @ factor
+        matrix.flat[:: len(matrix) + 1] += self._rest * self.scale**2
+        return matrix
+
+    @cached_property
+    def log_determinant(self) -> float:
+        """Of `matrix`."""
+        rest = (len(self.scale) - len(self.variances)) * np.log(self.floor)
+        return float(np.log(self.variances).sum() + rest + 2 * np.log(self.scale).sum())
+
+    def power(self, residuals: Array, exponent: float) -> Array:
+        """Rows times a power of the standardised scatter: -1 solves, -1/2 whitens."""
+        rest = self.floor**exponent if self.is_wide else 0.0
+        result = (residuals @ self.axes * (self.variances**exponent - rest)) @ self.axes.T
+        return result + rest * residuals if rest else result
+
+    def whiten(self, residuals: Array) -> Array:
+        """Coordinates in which this scatter is the identity."""
+        return self.power(residuals, -0.5) if self.is_wide else residuals @ self._whitener
+
+    def distances(self, residuals: Array) -> Array:
+        """Squared Mahalanobis distances of complete rows."""
+        white = self.whiten(residuals)
+        return np.einsum("ij,ij->i", white, white)
+
+    def complete(self, residuals: Array) -> Completion:
+        """Overwrite each NaN with its mean given the rest of its row."""
+        n, p = residuals.shape
+        counts, log_determinants = np.zeros(n), np.zeros(n)
+        doubt = np.zeros((0, 0) if self.is_wide else (p, p))
+        if self.is_wide:
+            self._complete_wide(residuals, counts, log_determinants)
+        else:
+            complete_rows(residuals, self._precision, counts, log_determinants, doubt)
+        return Completion(counts, log_determinants, doubt)
+
+    def _complete_wide(self, residuals: Array, counts: Array, log_determinants: Array) -> None:
+        """Regress each row on the few factors, since its missing cells may be thousands."""
+        loadings = self.factor.T
+        ridge = self.floor * np.eye(len(self.variances))
+        for row in np.flatnonzero(np.isnan(residuals).any(axis=1)):
+            missing = np.isnan(residuals[row])
+            residuals[row, missing] = 0
+            normal = np.diag(self.variances) - loadings[missing].T @ loadings[missing]
+            normal += 1e-9 * ridge
+            residuals[row, missing] = loadings[missing] @ np.linalg.solve(
+                normal, residuals[row] @ loadings
+            )
+            counts[row] = missing.sum()
+            log_determinants[row] = (
+                np.log(self.variances).sum()
+                - np.linalg.slogdet(normal)[1]
+                + counts[row] * np.log(self.floor)
+            )
+
+    @property
+    def _rest(self) -> float:
+        return self.floor if self.is_wide else 0.0
+
+    @cached_property
+    def _whitener(self) -> Array:
+        return self.axes / np.sqrt(self.variances)
+
+    @cached_property
+    def _precision(self) -> Array:
+        return self._whitener @ self._whitener.T
+
+
+@dataclass(frozen=True, eq=False)
+class Completion:
+    """What filling in the missing cells of some rows left uncertain, in standardised units."""
+
+    counts: Array  # missing cells in each row
+    log_determinants: Array  # of each row's conditional covariance
+    doubt: Array  # the sum of those covariances; empty for wide data
+
+
+def _reciprocal(deviations: Array) -> Array:
+    return 1 / np.where(deviations > 0, deviations, np.inf)

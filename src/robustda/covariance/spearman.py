@@ -1,0 +1,86 @@
+"""The published column-wise estimators, behind the common interface."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from robustda._types import Array
+from robustda.covariance import columnwise
+from robustda.covariance.base import CovarianceEstimator
+from robustda.covariance.classical import shrunk_as_singular
+from robustda.covariance.moments import Estimate
+from robustda.covariance.rows import Rows
+from robustda.covariance.scatter import Scatter
+from robustda.univariate.spread import untied_scale
+from robustda.univariate.statistics import CUTOFF
+
+Columnwise = Callable[[Array], tuple[Array, Array, Array]]
+
+
+def pooled(estimator: Columnwise, classes: Sequence[Array]) -> tuple[Array, Array]:
+    """Centres (..., K, p), and a factor F (..., n, p) of the pooled scatter ``F.mT @ F``.
+
+    Each class's rows have shape (..., n_k, p), and its scatter has weight n_k - 1.
+    """
+    freedom = max(sum(X.shape[-2] - 1 for X in classes), 1)
+    centres, factors = [], []
+    for X in classes:
+        location, scale, scores = estimator(X)
+        if not np.all(scale > 0):
+            location, scale = _untied(X, location, scale)
+        centres.append(location)
+        factors.append(scores * (scale * np.sqrt((X.shape[-2] - 1) / freedom))[..., None, :])
+    return np.stack(centres, axis=-2), np.concatenate(factors, axis=-2)
+
+
+def _untied(X: Array, location: Array, scale: Array) -> tuple[Array, Array]:
+    """Where ties make the published scale 0, trim by the tie-safe one and take mean and SD."""
+    tied = ~(scale > 0)
+    location, scale = location.copy(), scale.copy()
+    residuals = X.mT[tied].T - location[tied]
+    kept = np.abs(residuals) <= 2 * CUTOFF * untied_scale(residuals)[0]
+    count = np.maximum(kept.sum(axis=0), 1)
+    shift = np.sum(residuals, axis=0, where=kept) / count
+    location[tied] += shift
+    scale[tied] = np.hypot.reduce(np.where(kept, residuals - shift, 0), axis=0) / np.sqrt(count)
+    return location, scale
+
+
+class _Spearman(CovarianceEstimator):
+    poolings = ("average",)
+    _columnwise: Columnwise
+
+    def estimate(self, rows: Rows) -> Estimate:
+        """Average the classes' scatters, as published."""
+        X, codes = rows.arrays(type(self).__name__.lower())
+        sample = rows.sample
+        classes = [X.compress(codes == k, axis=0) for k in range(len(rows.counts))]
+        centres, factor = pooled(self._columnwise, classes)
+        scatter = Scatter.from_factor(factor / sample.scale, sample.scale, sample.resolution)
+        centres = np.where(np.isnan(centres), sample.centres, centres)
+        estimate = Estimate(centres, scatter, rows.counts.astype(np.float64))
+        return estimate if scatter.rank == rows.n_features else shrunk_as_singular(estimate)
+
+
+class MQ(_Spearman):
+    """Melik, Ahad and Yahaya (2018): MOM trimmed by Qn, and Spearman's ρ × Qn × Qn.
+
+    Examples
+    --------
+    >>> MQ().fit([[1.0], [2.0], [3.0], [4.0], [99.0]]).location_
+    array([2.5])
+    """
+
+    _columnwise = staticmethod(columnwise.mq)
+
+
+class Winsorized(_Spearman):
+    """Lim, Yahaya and Ali (2016): the winsorized mean, and Spearman's ρ × MADn × MADn."""
+
+    _columnwise = staticmethod(columnwise.winsorized)
+
+
+class Trimmed(_Spearman):
+    """Yahaya, Lim, Ali and Omar (2016): MOM trimmed by MADn, and Spearman's ρ × MADn × MADn."""
+
+    _columnwise = staticmethod(columnwise.trimmed)

@@ -1,0 +1,132 @@
+"""Linear discriminant analysis on robust centres and scatter."""
+
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from robustda._types import Array
+from robustda.covariance import as_estimator
+from robustda.covariance.rows import Rows
+from robustda.discriminant.base import Discriminant, Fitted
+from robustda.discriminant.pooling import pool
+from robustda.discriminant.rule import LinearRule
+from robustda.discriminant.screen import Screen
+from robustda.errors import InputError
+
+
+class RobustLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant):
+    """Linear discriminant analysis that withstands outliers, bad cells and wrong labels.
+
+    Parameters
+    ----------
+    method : str or estimator, default="auto"
+        How centres and scatter are estimated: "auto", "classical", "mq", "winsorized", "trimmed",
+        "m", "mve", "mcd", "mrcd", "ogk", "s" or "mm"; an estimator from `robustda.covariance`; or
+        one of scikit-learn's covariance estimators.
+    priors : array-like of shape (n_classes,) or dict, default=None
+        The classes' prior probabilities. By default, their shares of the rows.
+    n_components : int, default=None
+        How many canonical variates `transform` returns. By default all: min(K - 1, n_features).
+    n_jobs : int, default=None
+        Threads for the passes over large data. The model does not depend on it.
+    pooling : {"residuals", "average"}, default=None
+        One fit to the within-class residuals, or the average of a fit to each class. By default
+        "mq", "winsorized" and "trimmed" average, as published, and the others use residuals.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    priors_ : ndarray of shape (n_classes,)
+    means_ : ndarray of shape (n_classes, n_features)
+        The robust centres.
+    covariance_ : ndarray of shape (n_features, n_features)
+        The robust pooled scatter.
+    coef_, intercept_ : ndarray of shape (n_classes, n_features) and (n_classes,)
+        The linear rule. Two classes have one row, the log odds of the second.
+    temperature_ : float
+        What the log-likelihoods are divided by to calibrate the posteriors; 1 except with "auto".
+    scalings_ : ndarray of shape (n_features, n_variates)
+        The canonical coefficients.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+    outliers_ : ndarray of bool, of shape (n_samples,)
+        The training rows that are unlike every class.
+    notes_ : list of str
+        What the fit did to the data.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> spoilt = X.copy()
+    >>> spoilt[::10] *= 10
+    >>> model = RobustLDA().fit(spoilt, y)
+    >>> model.score(X, y) > 0.95, bool(model.outliers_[::10].all())
+    (True, True)
+    """
+
+    rule_: LinearRule
+
+    def __init__(
+        self,
+        method: Any = "auto",
+        priors: Any = None,
+        n_components: int | None = None,
+        n_jobs: int | None = None,
+        pooling: str | None = None,
+    ) -> None:
+        self.method = method
+        self.priors = priors
+        self.n_components = n_components
+        self.n_jobs = n_jobs
+        self.pooling = pooling
+
+    def _learn(self, rows: Rows, priors: Array) -> Fitted:
+        most, wanted = min(len(priors) - 1, rows.n_features), self.n_components
+        if wanted is not None and not (isinstance(wanted, Integral) and 1 <= int(wanted) <= most):
+            raise InputError(
+                f"n_components must be from 1 to min(classes - 1, columns) = {most}, not {wanted!r}."
+            )
+        estimate = pool(as_estimator(self.method), rows, self.pooling)
+        rule = LinearRule(estimate.centres, estimate.scatter, priors, estimate.temperature)
+        return Fitted(rule, Screen.calibrate([estimate], rows.sample), estimate.notes)
+
+    def transform(self, X: Any) -> Array:
+        """Rows on the canonical variates, of shape (n_samples, n_components)."""
+        X = self._features(X)
+        return self.rule_.variates(X)[:, : self.n_components]
+
+    @property
+    def covariance_(self) -> Array:
+        """The pooled scatter, built when asked for."""
+        return self.rule_.scatter.matrix
+
+    @property
+    def coef_(self) -> Array:
+        """The rule's coefficients."""
+        return self.rule_.terms[0]
+
+    @property
+    def intercept_(self) -> Array:
+        """The rule's constants."""
+        return self.rule_.terms[1]
+
+    @property
+    def temperature_(self) -> float:
+        """The divisor of the log-likelihoods."""
+        return self.rule_.temperature
+
+    @property
+    def scalings_(self) -> Array:
+        """The canonical coefficients."""
+        return self.rule_.canonical[0]
+
+    @property
+    def explained_variance_ratio_(self) -> Array:
+        """Each variate's share of the variance between classes."""
+        variances = self.rule_.canonical[1]
+        return variances[: self.n_components] / (variances.sum() or 1.0)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components or min(len(self.classes_) - 1, self.n_features_in_)

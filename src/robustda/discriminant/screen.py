@@ -1,0 +1,79 @@
+"""Which rows are unlike every class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustda._types import Array, Codes, Mask
+from robustda.covariance.cutoffs import class_spreads, far_cutoff
+from robustda.covariance.moments import Estimate, Residuals
+from robustda.covariance.sample import Sample
+from robustda.covariance.scatter import Scatter
+
+LEVEL = 0.999
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Centres, a scatter for all classes or one for each, and a squared distance for each class.
+
+    The scatters are the rule's, widened in heavily tied columns.
+    """
+
+    centres: Array
+    scatters: tuple[Scatter, ...]
+    cutoffs: Array
+
+    @classmethod
+    def calibrate(cls, estimates: Sequence[Estimate], sample: Sample) -> Screen:
+        """Set the cutoffs by the distances that the training rows would have had as new rows.
+
+        `estimates` has one pooled estimate, or one for each class.
+        """
+        centres = np.vstack([estimate.centres for estimate in estimates])
+        scatters = tuple(estimate.scatter.widened(sample.slack) for estimate in estimates)
+        distances = cls(centres, scatters, np.empty(0)).own_distances(sample.X, sample.codes)
+        if len(estimates) == 1:
+            distances = estimates[0].held_out(distances, sample.codes)
+        else:
+            for k, estimate in enumerate(estimates):
+                own = sample.codes == k
+                distances[own] = estimate.held_out(distances[own], sample.codes[own] - k)
+        spreads = np.maximum(class_spreads(distances, sample.codes, len(centres)), 1)
+        dimensions = max(scatters[0].rank, 1)
+        freedom = sum(estimate.spare_freedom for estimate in estimates) / len(estimates)
+        cutoff = far_cutoff(distances / spreads[sample.codes], dimensions, freedom, LEVEL)
+        return cls(centres, scatters, cutoff * spreads)
+
+    def scatter_of(self, code: int) -> Scatter:
+        """The scatter that a class's distances use."""
+        return self.scatters[code if len(self.scatters) > 1 else 0]
+
+    def distances(self, X: Array) -> Array:
+        """Squared distances from every class, (n, K)."""
+        codes = range(len(self.centres))
+        return np.column_stack([self._from_class(X, code) for code in codes])
+
+    def own_distances(self, X: Array, codes: Codes) -> Array:
+        """Each row's squared distance from the class given for it."""
+        if len(self.scatters) == 1:
+            return Residuals.about(X, codes, self.centres, self.scatters[0]).distances()
+        distances = np.empty(len(X))
+        for code in range(len(self.centres)):
+            own = codes == code
+            distances[own] = self._from_class(X.compress(own, axis=0), code)
+        return distances
+
+    def flags(self, X: Array, likely: Codes) -> Mask:
+        """Whether each row is beyond every class's cutoff. The `likely` class is tried first."""
+        flags = self.own_distances(X, likely) > self.cutoffs[likely]
+        if flags.any():
+            flags[flags] = np.all(self.distances(X.compress(flags, axis=0)) > self.cutoffs, axis=1)
+        return flags
+
+    def _from_class(self, X: Array, code: int) -> Array:
+        codes = np.full(len(X), code, np.intp)
+        return Residuals.about(X, codes, self.centres, self.scatter_of(code)).distances()

@@ -1,0 +1,40 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from robustda import RobustLDA, RobustQDA
+from robustda.covariance import METHODS
+
+
+@parametrize_with_checks(
+    [RobustLDA(method=name) for name in METHODS]
+    + [RobustQDA(method=name) for name in METHODS]
+    + [estimator() for estimator in METHODS.values()]
+)
+def test_passes_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
+def test_works_in_a_parallel_grid_search(kind):
+    X, y = load_iris(return_X_y=True)
+    grid = {f"{kind.__name__.lower()}__method": ["auto", "mq", "classical"]}
+    search = GridSearchCV(make_pipeline(StandardScaler(), kind()), grid, n_jobs=2).fit(X, y)
+    assert search.cv_results_["mean_test_score"].min() > 0.9
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_give_their_column_names_and_the_same_model(frame):
+    X, y = load_iris(return_X_y=True)
+    table = frame(dict(zip("abcd", X.T, strict=True)))
+    model = RobustLDA().fit(table, y)
+    assert model.feature_names_in_.tolist() == list("abcd")
+    np.testing.assert_allclose(model.predict_proba(table), RobustLDA().fit(X, y).predict_proba(X))
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(table[["b", "a", "c", "d"]])
