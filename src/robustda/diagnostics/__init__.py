@@ -1,0 +1,1 @@
+"""Which method to trust, which rows are wrong, and why."""
