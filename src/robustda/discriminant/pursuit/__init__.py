@@ -1,0 +1,1 @@
+"""Projection pursuit: the direction that is best by some index, and a cutoff along it."""
