@@ -6,10 +6,20 @@ from robustda.covariance.auto import Auto
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import Classical
 from robustda.covariance.foreign import Foreign
+from robustda.covariance.mcd import MCD
 from robustda.covariance.spearman import MQ, Trimmed, Winsorized
 from robustda.errors import choose
 
-__all__ = ["METHODS", "MQ", "Auto", "Classical", "CovarianceEstimator", "Trimmed", "Winsorized"]
+__all__ = [
+    "MCD",
+    "METHODS",
+    "MQ",
+    "Auto",
+    "Classical",
+    "CovarianceEstimator",
+    "Trimmed",
+    "Winsorized",
+]
 
 METHODS: dict[str, type[CovarianceEstimator]] = {
     "auto": Auto,
@@ -17,6 +27,7 @@ METHODS: dict[str, type[CovarianceEstimator]] = {
     "mq": MQ,
     "winsorized": Winsorized,
     "trimmed": Trimmed,
+    "mcd": MCD,
 }
 
 

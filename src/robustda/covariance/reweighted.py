@@ -1,0 +1,106 @@
+"""Estimators that find a raw fit, and then fit the rows that it does not reject."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import chdtr, chdtri
+
+from robustda._threads import serial_blas
+from robustda._types import Array, Codes
+from robustda._validation import as_features
+from robustda.covariance.base import CovarianceEstimator
+from robustda.covariance.classical import regularised
+from robustda.covariance.moments import Estimate
+from robustda.covariance.rows import ArrayRows, Rows
+from robustda.covariance.sample import Sample
+
+
+class Raw(NamedTuple):
+    """A raw fit, and the squared distance within which `level` of normal rows would lie.
+
+    `subset` has the positions in the sample of the rows that the fit was made from, if it has any.
+    """
+
+    estimate: Estimate
+    cutoff: float
+    level: float
+    subset: Codes | None = None
+
+
+def consistency(share: float, dimensions: int) -> float:
+    """What makes up for the covariance of only the innermost share of normal rows."""
+    return float(share / chdtr(dimensions + 2, chdtri(dimensions, 1 - share)))
+
+
+def resized(estimate: Estimate, factor: float) -> Estimate:
+    """With the scatter multiplied by `factor`."""
+    return replace(estimate, scatter=estimate.scatter.times(factor))
+
+
+def tolerant(estimate: Estimate, sample: Sample) -> Estimate:
+    """Widened in heavily tied columns, so that their rarer values don't count as outlying."""
+    return replace(estimate, scatter=estimate.scatter.widened(sample.slack))
+
+
+def distances_from(estimate: Estimate, sample: Sample) -> Array:
+    """The squared distances of the sample's rows from their own classes."""
+    return estimate.residuals(sample.X, sample.codes).distances()
+
+
+def concentrated(rows: Rows, estimate: Estimate, share: float) -> Estimate:
+    """A C-step on all the rows: the fit to the nearest `share`, as far as the sample tells."""
+    distances = distances_from(estimate, rows.sample)
+    rank = round(share * len(distances)) - 1
+    limit = np.partition(distances, rank)[rank] * (1 + 1e-9) if share < 1 else np.inf
+    return rows.reweigh(estimate, lambda distances: distances <= limit)
+
+
+class Reweighted(CovarianceEstimator):
+    """Base class. A subclass implements `raw`.
+
+    Attributes
+    ----------
+    raw_location_, raw_covariance_ : ndarray
+        The fit before reweighting.
+    raw_support_ : ndarray of bool, of shape (n_samples,)
+        The subset that the search chose, if there is a search.
+    support_ : ndarray of bool, of shape (n_samples,)
+        The rows behind `location_` and `covariance_`.
+    """
+
+    @abstractmethod
+    def raw(self, rows: Rows) -> Raw:
+        """The fit before reweighting."""
+
+    def estimate(self, rows: Rows) -> Estimate:
+        """Means and pooled covariance of the rows within the raw fit's cutoff."""
+        return self._reweight(rows, self.raw(rows))
+
+    def _reweight(self, rows: Rows, raw: Raw) -> Estimate:
+        kept = rows.reweigh(raw.estimate, lambda distances: distances <= raw.cutoff)
+        return regularised(resized(kept, consistency(raw.level, max(kept.scatter.rank, 1))))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Estimate the location and scatter of the rows of X. NaN marks a missing cell."""
+        X = as_features(self, X, reset=True)
+        rows = ArrayRows(X, np.zeros(len(X), np.intp))
+        with serial_blas:
+            raw = self.raw(rows)
+            self.estimate_ = self._reweight(rows, raw)
+            distances = np.concatenate(
+                list(rows.map(lambda X, codes: raw.estimate.residuals(X, codes).distances()))
+            )
+        self.raw_estimate_, self.support_ = raw.estimate, distances <= raw.cutoff
+        self.location_, self.raw_location_ = self.estimate_.centres[0], raw.estimate.centres[0]
+        if raw.subset is not None:
+            size = len(raw.subset) * len(X) // len(rows.sample.X)
+            self.raw_support_ = np.zeros(len(X), bool)
+            self.raw_support_[distances.argsort()[:size] if rows.is_sampled else raw.subset] = True
+        return self
+
+    @property
+    def raw_covariance_(self) -> Array:
+        """The raw scatter matrix, built when asked for."""
+        return self.raw_estimate_.scatter.matrix
