@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,6 +53,13 @@ def test_statistics_match_their_definitions(kind):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=80))
 def test_qn_is_exact_for_any_floats(values):
     assert qn(values) == slow_qn(np.array(values))
+
+
+def test_scales_match_r_on_real_data():
+    folder = Path(__file__).parent
+    for data, column, *expected in pl.read_csv(folder / "robustbase.csv").rows():
+        x = pl.read_csv(folder.parent / "data" / f"{data}.csv", infer_schema_length=None)[column]
+        assert_allclose([qn(x), mad(x)], expected, rtol=2e-6)  # R's MAD constant has 5 digits.
 
 
 def test_qn_of_ten_million_values_is_exact():

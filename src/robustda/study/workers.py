@@ -1,0 +1,61 @@
+"""Where tasks run: on local cores through joblib, or on a Dask cluster."""
+
+import itertools
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import nullcontext, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import joblib
+
+from robustda.errors import InputError
+
+T = TypeVar("T")
+
+
+def run_tasks(
+    function: Callable[..., T],
+    tasks: Iterable[tuple[Any, ...]],
+    n_jobs: int | None,
+    scheduler: Any,
+    releases_gil: bool,
+) -> Generator[T, None, None]:
+    """`function(*task)` for each task, as they finish. Closing the generator stops the rest."""
+    if scheduler is None and n_jobs is None and "distributed" in sys.modules:
+        with suppress(ValueError):  # No client is active.
+            scheduler = sys.modules["distributed"].default_client()
+    if scheduler is not None:
+        return _on_dask(function, iter(tasks), scheduler)
+    if n_jobs == 0:
+        raise InputError("The number of jobs can't be 0. Give 1 or more, or -1 for all cores.")
+    prefer = "threads" if releases_gil else "processes"
+    parallel = joblib.Parallel(n_jobs, prefer=prefer, return_as="generator_unordered")
+    return parallel(joblib.delayed(function)(*task) for task in tasks)
+
+
+def _on_dask(
+    function: Callable[..., T], tasks: Iterator[tuple[Any, ...]], scheduler: Any
+) -> Generator[T, None, None]:
+    try:
+        from dask.distributed import Client, as_completed
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask: pip install 'robustda[dask]'.") from error
+    try:
+        given = isinstance(scheduler, Client)
+        connection = nullcontext(scheduler) if given else Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
+    with connection as client:
+        # A window of tasks, in order, so that cells finish steadily and can be kept.
+        window = max(64, 4 * sum(client.nthreads().values()))
+        running = as_completed(loop=client.loop, with_results=True)
+        try:
+            while True:
+                for task in itertools.islice(tasks, max(0, window - running.count())):
+                    running.add(client.submit(partial(function, *task), pure=False))
+                if running.is_empty():
+                    return
+                yield next(running)[1]
+        finally:
+            client.cancel(list(running.futures))
