@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import robustda
-from robustda.cli import commands, console
+from robustda.cli import commands, console, options
 from robustda.errors import InputError
 
 _FIRST = ("fit", "predict", "compare", "report")
@@ -50,7 +50,8 @@ def build_app() -> typer.Typer:
     )
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in sorted(found, key=lambda name: (*_FIRST, name).index(name)):
-        app.command(name)(getattr(import_module(f"{commands.__name__}.{name}"), name))
+        command = getattr(import_module(f"{commands.__name__}.{name}"), name)
+        app.command(name)(options.expand_groups(command))
     return app
 
 

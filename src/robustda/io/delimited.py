@@ -1,0 +1,247 @@
+"""CSV and its relatives, read a block of lines at a time."""
+
+import csv
+import io
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from typing import IO
+
+import polars as pl
+
+from robustda.errors import InputError
+from robustda.io import limits
+from robustda.io.layout import HEAD_ROWS, Row, find_layout, name_columns
+from robustda.io.numbers import AMBIGUOUS, NumberStyle
+from robustda.io.table import Request, Table, blank_rows, strip_cells
+from robustda.io.text import count, tidy
+
+BLOCK_BYTES = 16 * 2**20
+_HEAD_BYTES = 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})|NA|")
+_DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+([eE][-+]?[0-9]+)?|-?[0-9]+[eE][-+]?[0-9]+")
+
+
+def _read_lines(file: IO[bytes], size: int) -> bytes:
+    """About `size` bytes, up to the end of a line."""
+    start = file.tell()
+    file.seek(start + size)
+    rest = len(file.readline(limits.LINE_BYTES))
+    file.seek(start)
+    return file.read(size + rest)
+
+
+def _encoding(file: IO[bytes]) -> str:
+    blocks = iter(lambda: _read_lines(file, 2**18), b"")
+    sample = next((block for block in blocks if not block.isascii()), b"")
+    file.seek(0)
+    if not sample:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    # Legacy code pages can't be told apart from a few labels, so the others have to be named.
+    even = sample + b"\0" * (len(sample) % 2)
+    matches = from_bytes(even, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
+    possible = [name for match in matches for name in match.could_be_from_charset]
+    return min(possible, key=_ENCODINGS.index, default="utf_8")
+
+
+def _records(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+    lines = io.StringIO(text)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _separator(text: str) -> str:
+    """The separator that gives the most rows of one length; commas lose ties to the others."""
+
+    def agreement(separator: str) -> int:
+        lengths = Counter(map(len, islice(_records(text, separator), 100)))
+        return max((rows for length, rows in lengths.items() if length > 1), default=0)
+
+    best = max("\t;|,", key=agreement)
+    return " " if agreement(" ") > max(1, 4 * agreement(best)) else best
+
+
+def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
+    """R's `write.table` starts each row with its name, and leaves that column out of the header."""
+    first = [row[0] for row in body]
+    return (
+        all(len(row) == len(header) + 1 for row in body)
+        and any(row[-1] for row in body)
+        and len(set(first)) == len(first) > 2
+        and (first == sorted(first, key=lambda x: (len(x), x)) or not any(map(str.isdigit, first)))
+    )
+
+
+class _Reader:
+    """Learns a file's form from its first lines, and then parses blocks of its rows."""
+
+    def __init__(self, file: IO[bytes], request: Request, notes: list[str]) -> None:
+        options = request.options
+        raw = _read_lines(file, _HEAD_BYTES)
+        text = raw.decode("utf-8-sig", "replace")
+        if text.count("\0") > 0.02 * len(text) + 1 or len(raw) >= _HEAD_BYTES + limits.LINE_BYTES:
+            raise InputError("This is not a table in a known format. Save it as CSV or .xlsx.")
+        text = re.sub("\r+\n?", "\n", text)
+        declared = re.match(r'"?sep=(.)"?\n', text)
+        self.separator = options.separator or (declared[1] if declared else _separator(text))
+        records = _records(text, self.separator)
+        head, ends = [], [0]
+        for record in islice(records, HEAD_ROWS):
+            head.append([tidy(cell) for cell in record])
+            ends.append(records.line_num)  # type: ignore[attr-defined]
+        layout = find_layout(head, request.wanted, options.header_row)
+        body = [row for row in head[layout.start :] if any(row)]
+        shifted = _has_row_names(layout.names, body)
+        self.names, self.repeats = name_columns([""] * shifted + layout.names)
+        self.numeric, self.notes = layout.numeric, notes
+        self.style = NumberStyle(options.decimal, self.separator)
+        self.schema = self._certain_types(body[:100], request)
+        self.next_row = layout.start + 1
+        notes += layout.notes
+        file.seek(0)
+        for _ in range(ends[layout.start]):
+            file.readline()
+        if not layout.start and raw.startswith(b"\xef\xbb\xbf"):
+            file.seek(3)
+
+    def _certain_types(self, body: Sequence[Row], request: Request) -> dict[str, pl.DataType]:
+        """Let polars parse the columns of plain numbers; it fails if a later cell isn't one."""
+        schema: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
+        if self.style.given == ",":
+            return schema
+        plain, points = [], self.style.given == "."
+        for at, name in enumerate(self.names):
+            if at in self.numeric and not request.keep_text(name):
+                rest = [row[at] for row in body if at < len(row) and not _WHOLE.fullmatch(row[at])]
+                if all(map(_DECIMAL.fullmatch, rest)):
+                    plain.append((name, bool(rest)))
+                    points = points or any("." in x and not re.match(AMBIGUOUS, x) for x in rest)
+                elif any("," in cell for cell in rest):
+                    return schema
+        if points:
+            self.style.seen.add(".")
+        for name, fractions in plain:
+            schema[name] = pl.Float64() if points else pl.String() if fractions else pl.Int64()
+        return schema
+
+    def _parse_regular(self, block: bytes, schema: dict[str, pl.DataType]) -> pl.DataFrame | None:
+        """Parse with polars, or give None if the block needs a closer look."""
+        typed = {name: "NA" for name, dtype in schema.items() if dtype != pl.String}
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=self.separator,
+                schema=schema,
+                null_values=typed if b"N" in block else None,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if b'"' in block and re.search(
+            b'(?m)(^|%s) +"' % re.escape(self.separator.encode()), block
+        ):
+            return None
+        # polars fills a short row with nulls, and a row of NA is not a blank row.
+        if frame[:, -1].has_nulls():
+            blank = int(blank_rows(frame).sum())
+            unquoted = re.sub(rb'"[^"]*"', b"x", block)
+            empty = len(re.findall(rb"(?m)^\r?\n", unquoted)) if blank else 0
+            gaps = (len(frame) - empty) * (frame.width - 1)
+            if (typed and blank > empty) or unquoted.count(self.separator.encode()) != gaps:
+                return None
+        return frame
+
+    def _parse_irregular(self, block: bytes) -> tuple[pl.DataFrame, dict[int, int]]:
+        """Parse line by line; also give the length of each row that doesn't match the header's."""
+        text = re.sub("\r+\n?", "\n", block.decode())
+        text = re.sub(f'(?m)" +(?={re.escape(self.separator)}|$)', '"', text)
+        width, lengths = len(self.names), {}
+        rows: list[list[str]] = []
+        try:
+            for row in _records(text, self.separator, strict=True):
+                if len(row) < width or any(map(str.strip, row[width:])):
+                    lengths[self.next_row + len(rows)] = len(row)
+                rows.append(row[:width] + [""] * (width - len(row)))
+        except csv.Error:
+            raise InputError(
+                f'Row {self.next_row + len(rows)} has a cell whose opening quote (") is not '
+                "closed at the cell's end. Fix the cell."
+            ) from None
+        return pl.DataFrame(rows, dict.fromkeys(self.names, pl.String), orient="row"), lengths
+
+    def parse(self, block: bytes, last: bool) -> Table:
+        """The rows of a block, without blank ones and, in the last block, without the footer."""
+        frame, lengths = None, {}
+        if self.separator != " " and block.strip():
+            frame = self._parse_regular(block, self.schema)
+            if frame is None:
+                frame = self._parse_regular(block, dict.fromkeys(self.names, pl.String()))
+        if frame is None:
+            frame, lengths = self._parse_irregular(block)
+        rows = pl.int_range(self.next_row, self.next_row + len(frame), eager=True)
+        self.next_row += len(frame)
+        table = Table(strip_cells(frame), rows, self.style, self.notes, self.repeats)
+        table = table.without_blank_rows()
+        table = table.without_footer() if last else table
+        # A row may stop before its last text cells. One that lacks a number may have slipped.
+        for row in table.rows.filter(table.rows.is_in(list(lengths))) if lengths else ():
+            if not max(self.numeric, default=0) < lengths[row] <= len(self.names):
+                raise InputError(
+                    f"Row {row} has {count(lengths[row], 'cell')}, but the header has "
+                    f"{len(self.names)}. Leave an empty cell for each missing value, and put "
+                    f"quotes around any cell that holds the separator, {self.separator!r}."
+                )
+        return table
+
+
+def _blocks(file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """Runs of whole rows, each with whether it is the last. The last holds all of any footer."""
+    start = file.tell()
+    end = file.seek(0, io.SEEK_END)
+    file.seek(start)
+    last = False
+    while not last:
+        left = end - file.tell()
+        block = _read_lines(file, BLOCK_BYTES if left > 1.25 * BLOCK_BYTES else left)
+        if b'"' in block and block.count(b'"') % 2:  # a quoted cell may go on in the next line
+            more = []
+            for line in islice(file, 1000):
+                more.append(line)
+                if line.count(b'"') % 2:
+                    break
+            block += b"".join(more)
+        last = file.tell() >= end
+        yield block, last
+
+
+def read_delimited(file: IO[bytes], request: Request) -> Iterator[Table]:
+    """The rows of a text file, in runs of bounded size."""
+    encoding = request.options.encoding or _encoding(file)
+    notes = []
+    if encoding == "cp1252" and not request.options.encoding:
+        notes.append("Read as Windows-1252. If letters look wrong, give --encoding, as in cp1250.")
+    old_line_ends = re.search(rb"\r[^\n]", file.read(2**16))
+    file.seek(0)
+    try:
+        with ExitStack() as stack:
+            if encoding != "utf_8" or old_line_ends:
+                source = io.TextIOWrapper(file, encoding)  # type: ignore[type-var]
+                file = stack.enter_context(tempfile.TemporaryFile())
+                with source:
+                    while text := source.read(2**20):
+                        file.write(text.encode())
+                file.seek(0)
+            reader = _Reader(file, request, notes)
+            for block, last in _blocks(file):
+                yield reader.parse(block, last)
+    except UnicodeError:
+        raise InputError(
+            f"The text is not valid {encoding.replace('_', '-')}. Name its encoding with "
+            "--encoding, as in cp1252 or shift_jis, or save the file as UTF-8."
+        ) from None

@@ -1,0 +1,169 @@
+"""Where the table stands among titles, units, totals and footnotes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from robustda.errors import InputError
+from robustda.io import limits
+from robustda.io.numbers import looks_numeric
+from robustda.io.text import MISSING_NUMBER, fold, quote, tidy
+
+HEAD_ROWS = 300
+Row = Sequence[str]
+
+_MISSING = re.compile(MISSING_NUMBER)
+_TOTAL = re.compile(
+    r"(grand |column )?(totals?|totale|totaal|sum|summe|gesamt|somme|suma|mean|average|avg|median"
+    r"|mittelwert|moyenne|sd|s\.d\.|std\.? ?(dev\.?)?|standard deviation|sem|min(imum)?|max(imum)?"
+    r"|count|итого|合计|合計)\s*(:|\(.*\))?",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"[#*†`]\D.*|\w+: .*|(\S+ ){3}.*|\(\d+ rows?.*\)")
+
+
+@dataclass
+class Layout:
+    """The columns' names, and the position of the first row below the header."""
+
+    names: list[str]
+    start: int
+    numeric: set[int]  # the columns that hold numbers in the first rows
+    notes: list[str] = field(default_factory=list)
+
+
+def unnamed(name: str) -> bool:
+    """Whether a name is one that we, pandas or R give to a column without a header."""
+    return re.fullmatch(r"column\d+|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__", name) is not None
+
+
+def name_columns(header: Row) -> tuple[list[str], dict[str, str]]:
+    """Unique names for a header's cells, and for each repeated name, where it stands."""
+    if len(header) > limits.COLUMNS:
+        raise InputError(f"The table has {len(header):,} columns; the limit is {limits.COLUMNS:,}.")
+    names = [tidy(cell) or f"column{at + 1}" for at, cell in enumerate(header)]
+    first: dict[str, int] = {}
+    repeats = {}
+    for at, name in enumerate(names):
+        if first.setdefault(name, at) != at:
+            names[at] = f"{name} (column {at + 1})"
+            repeats[name] = repeats[names[at]] = (
+                f"Columns {first[name] + 1} and {at + 1} are both named {quote(name)}."
+            )
+    return names, repeats
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _numeric_columns(rows: Sequence[Row]) -> set[int]:
+    balance: Counter[int] = Counter()
+    for row in rows:
+        for at, cell in enumerate(row):
+            if cell:
+                balance[at] += 1 if looks_numeric(cell) else -(not _MISSING.match(cell))
+    return {at for at, votes in balance.items() if votes > 0}
+
+
+def _numbers_in(row: Row, numeric: set[int]) -> int:
+    return sum(looks_numeric(cell) for at, cell in enumerate(row) if at in numeric)
+
+
+def _recurs(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a word of this row comes again in its column, as a class or a category would."""
+    words = [(at, x) for at, x in enumerate(row) if not (_MISSING.match(x) or looks_numeric(x))]
+    return any(at < len(other) and other[at] == x for other in below for at, x in words)
+
+
+def _is_data(row: Row, numeric: set[int], below: Sequence[Row]) -> bool:
+    """Tell a first row of data from a header of wavelengths or years."""
+    cells = [cell for at, cell in enumerate(row) if at in numeric and not _MISSING.match(cell)]
+    if not cells or not all(map(looks_numeric, cells)):
+        return False
+    steps = [(len(cell), cell) for cell in cells]
+    ordered = len(set(steps)) == len(steps) > 2 and sorted(steps) in (steps, steps[::-1])
+    return _recurs(row, below) or not ordered
+
+
+def find_layout(head: Sequence[Row], wanted: Sequence[str], header_row: int | None) -> Layout:
+    """Find the header among a table's first rows.
+
+    Parameters
+    ----------
+    head : rows of stripped cells
+    wanted : the names that the caller is looking for, which are the best sign of the header
+    header_row : the header's row, from 1, if the user gave it; 0 for a table without a header
+    """
+    used = [at for at, row in enumerate(head) if any(row)]
+    if not used:
+        raise InputError("The table is empty.")
+    if header_row is not None and header_row and header_row - 1 not in used:
+        raise InputError(f"--header-row {header_row} is an empty row, or is below row {HEAD_ROWS}.")
+    fills = {at: _filled(head[at]) for at in used}
+    usual = sorted(fills.values())[len(used) * 3 // 4]
+    wide = [at for at in used if 2 * fills[at] > usual]
+    numeric = _numeric_columns([head[at] for at in wide[len(wide) // 2 :][:20]])
+    data = next((at for at in wide if 2 * _numbers_in(head[at], numeric) > len(numeric)), wide[0])
+
+    keys = set(map(fold, wanted))
+    early = [at for at in used if at <= data or fills[at] * 2 <= usual or not numeric][:50]
+    matches = {at: len(keys.intersection(map(fold, head[at]))) for at in early}
+    if header_row is not None:
+        top = header_row - 1
+    elif any(matches.values()):
+        top = max(matches, key=lambda at: (matches[at], at in wide, min(fills[at], usual - 1)))
+    elif above := [at for at in wide if at < data]:
+        top = max(above, key=lambda at: len(set(head[at]) - {""}))
+    else:
+        top = -1 if _is_data(head[data], numeric, head[data + 1 :]) else data
+
+    if top < 0:
+        start = used[0] if header_row == 0 else data
+        notes = ["The table has no header, so its columns are named column1, column2 and so on."]
+        return Layout([""] * max(len(head[at]) for at in wide), start, numeric, notes)
+    layout = Layout(list(head[top]), top + 1, numeric)
+    if used[0] < top:
+        layout.notes.append(f"The header is in row {top + 1}; the rows above it are skipped.")
+    for at in [at for at in used if top < at < data][:2]:
+        if not _skip_subheader(layout, head, at):
+            break
+    return layout
+
+
+def _skip_subheader(layout: Layout, head: Sequence[Row], at: int) -> bool:
+    """Skip a row of units, whose cells also name any columns that the header doesn't."""
+    row = head[at]
+    words = [x for i, x in enumerate(row) if i in layout.numeric and not _MISSING.match(x)]
+    if not words or any(map(looks_numeric, words)) or _recurs(row, head[at + 1 :]):
+        return False
+    layout.names = [
+        name or cell for name, cell in zip(layout.names, [*row, *layout.names], strict=False)
+    ]
+    layout.start = at + 1
+    layout.notes.append(f"Row {at + 1} is skipped as part of the header: it has {quote(words[0])}.")
+    return True
+
+
+def find_footer(cells: pl.DataFrame, rows: pl.Series) -> tuple[int, str]:
+    """How many of the last rows are totals or footnotes, and the text that starts them."""
+    size, title = 0, ""
+    texts = [name for name, dtype in cells.schema.items() if dtype == pl.String]
+    for back in range(1, min(len(cells), 20)):
+        filled = [(k, x) for k, x in cells.row(-back, named=True).items() if x is not None]
+        name, text = next(
+            ((k, x) for k, x in filled if k in texts and not looks_numeric(x)), ("", "")
+        )
+        if not text:
+            break
+        alone = len(filled) == 1 < cells.width
+        apart = rows[-back] - rows[-back - 1] > 1
+        total = _TOTAL.fullmatch(text) and (cells[name] == text).sum() == 1
+        if total or (alone and (apart or _REMARK.fullmatch(text))):
+            size, title = back, text
+        elif not alone:
+            break
+    return size, title

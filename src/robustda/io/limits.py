@@ -1,0 +1,10 @@
+"""The largest input that is accepted. Anything larger is refused before slow work starts."""
+
+COLUMNS = 100_000
+CLASSES = 1_000
+CATEGORIES = 1_000
+TABLE_BYTES = 16 * 2**30  # for a table that is held in memory; `predict` streams any size
+WORKBOOK_BYTES = 2 * 2**30  # once unzipped
+MODEL_BYTES = 2 * 2**30
+LINE_BYTES = 16 * 2**20
+EXCEL_ROWS = 1_048_575  # below the header

@@ -1,0 +1,274 @@
+"""Read a table as a data frame, or as a training set."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from robustda._types import Array
+from robustda.errors import InputError
+from robustda.io import limits
+from robustda.io.encoding import Column, Encoding
+from robustda.io.layout import unnamed
+from robustda.io.roles import Role, has_leading_zeros, is_numeric, named_like_id, role_of
+from robustda.io.sources import Source, load_table
+from robustda.io.spelling import read_categories, read_labels
+from robustda.io.table import ReadOptions, Request, Table
+from robustda.io.text import MISSING_TEXT, as_text, find_names, fold, listing, quote
+
+_WHY = {
+    "ID": "an ID or row number",
+    "date": "dates or times",
+    "code": "codes with leading zeros",
+    "text": "text with many values",
+    "constant": "the same text throughout",
+    "empty": "no values",
+}
+
+
+def make_request(options: ReadOptions, wanted: Sequence[str], text: Sequence[str]) -> Request:
+    """Ask for some columns, and for `text` and anything named like an ID to stay as typed."""
+    keys = set(map(fold, text))
+    return Request(options, wanted, lambda name: fold(name) in keys or named_like_id(name))
+
+
+def read_table(source: Source, *, text: Sequence[str] = (), **options: Any) -> pl.DataFrame:
+    """Read a table as people save it, with numeric columns as numbers and the rest as typed.
+
+    Titles, units, totals and empty rows are skipped, and the `robustda` logger says so.
+
+    Parameters
+    ----------
+    source : path, "-" or "example:diabetes"
+        CSV, TSV, .xlsx, .xls, .ods, Parquet, SPSS, Stata or SAS; "-" is standard input.
+    text : sequence of str
+        Columns to keep exactly as typed, even where they hold numbers or `NA`.
+    **options
+        `sheet` (a name, or a position from 1), `decimal` ("." or ","), `separator`, `encoding`
+        and `header_row` (from 1, or 0 for none), where the file leaves them in doubt.
+
+    Returns
+    -------
+    polars.DataFrame
+        Missing values are null. Columns of whole numbers are integers.
+
+    Raises
+    ------
+    InputError
+        If the file is ambiguous, or a numeric column holds a word.
+
+    Examples
+    --------
+    >>> read_table("example:diabetes").row(0)
+    (0.81, 80, 356, 124, 55, 'normal')
+    """
+    text = _names(text)
+    table = load_table(source, make_request(ReadOptions(**options), text, text))
+    table.check_unique(table.cells.columns)
+    kept = set(find_names(text, table.cells.columns))
+    used = [x for x in table.cells if not (unnamed(x.name) and x.null_count() == len(x))]
+    columns = {x.name: as_text(x) if x.name in kept else x for x in used}
+    numeric = [
+        x.name for x in used if x.name not in kept and is_numeric(table, x.name) and not _is_code(x)
+    ]
+    for cells in table.numbers(numeric, ', or keep the column as text with text=["{}"]'):
+        if not columns[cells.name].dtype.is_integer():
+            columns[cells.name] = _whole_if_possible(cells)
+    for name, cells in columns.items():
+        if cells.dtype == pl.String and name not in kept:
+            missing = cells.filter(cells.is_in(list(MISSING_TEXT))).unique().to_list()
+            if "NA" in missing and "NA" in read_categories(cells, match_case=True):
+                missing.remove("NA")
+            columns[name] = cells.replace(missing, None) if missing else cells
+    for note in table.notes:
+        logging.getLogger("robustda").warning(note)
+    return pl.DataFrame(columns)
+
+
+def _is_code(cells: pl.Series) -> bool:
+    """Whether reading these digits as numbers would lose some of them."""
+    long = cells.dtype == pl.String and cells.str.contains("^[0-9]{16,}$").all()
+    return long or has_leading_zeros(cells)
+
+
+def _whole_if_possible(cells: pl.Series) -> pl.Series:
+    for part in (cells.head(100), cells):
+        if not ((part == part.floor()) & (part.abs() < 2**53)).all():
+            return cells
+    return cells.cast(pl.Int64)
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The labelled rows of a table, ready for a classifier.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n_rows, n_features)
+        NaN marks a missing value. Categories are 0/1 columns.
+    y : ndarray of shape (n_rows,)
+    ids, id_name
+        The ID column and its name or, without one, the rows' numbers and "row".
+    rows : ndarray of shape (n_rows,)
+        Each row's number in the file, as a spreadsheet shows it.
+    encoding : Encoding
+        Turns another table into the same features.
+    notes : list of str
+        What was skipped, merged or left out.
+    name : str
+        The file's name.
+    """
+
+    X: Array
+    y: np.ndarray
+    ids: np.ndarray
+    id_name: str
+    rows: np.ndarray
+    encoding: Encoding
+    notes: list[str]
+    name: str
+
+    @property
+    def label(self) -> str:
+        """The label column's name."""
+        return str(self.encoding.label)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """One name for each column of `X`."""
+        return self.encoding.feature_names
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """`X` with its names."""
+        return pl.from_numpy(self.X, self.feature_names, orient="row")
+
+    def fit(self, model: Any) -> Any:
+        """Fit a classifier, which from then on also takes raw tables."""
+        model.fit(self.X, self.y)
+        model.feature_names_in_ = np.array(self.feature_names, dtype=object)
+        model.encoding_ = self.encoding
+        return model
+
+
+def _names(given: Sequence[str] | str) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _resolve(given: Sequence[str], table: Table) -> list[str]:
+    """Each entry is one column's name, or several names with commas between them."""
+    known = set(map(fold, table.cells.columns)) if given else set()
+    parts = [x for entry in given for x in ([entry] if fold(entry) in known else entry.split(","))]
+    return list(dict.fromkeys(find_names([x for x in parts if x.strip()], table.cells.columns)))
+
+
+def read_training(
+    source: Source,
+    label: str,
+    *,
+    id: str | None = None,
+    features: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    na_is_class: bool | None = None,
+    match_case: bool | None = None,
+    **options: Any,
+) -> TrainingSet:
+    """Read a table, and choose and encode its features, as `robustda fit` does.
+
+    Parameters
+    ----------
+    source : path, "-", "example:diabetes" or data frame
+    label : str
+        The column of classes. Rows without a label are left out.
+    id : str, optional
+        The column that names the rows. By default, the first that looks like an ID.
+    features, drop : sequence of str
+        The only columns to use, whatever they look like; and columns to leave out.
+    categorical : sequence of str
+        Columns to read as categories, even if they hold numbers.
+    na_is_class, match_case : bool, optional
+        Whether the label `NA` is a class, and whether letter case tells classes apart.
+    **options
+        As for `read_table`.
+
+    Examples
+    --------
+    >>> training = read_training("example:diabetes", "label", drop=["rw"])
+    >>> training.X.shape, training.feature_names
+    ((145, 4), ['fpg', 'glucose', 'insulin', 'sspg'])
+    """
+    features, drop, categorical = _names(features), _names(drop), _names(categorical)
+    text = [label, id or label, *categorical, *",".join(categorical).split(",")]
+    table = load_table(source, make_request(ReadOptions(**options), [label], text))
+    (label,) = find_names([label], table.cells.columns)
+    id = id and find_names([id], table.cells.columns)[0]
+    features, drop, categorical = (_resolve(x, table) for x in (features, drop, categorical))
+    for name, option in ((label, "--label"), (id, "--id")):
+        if name in features or name in categorical:
+            raise InputError(
+                f"Column {quote(name)} is the {option} column, so it can't be a feature."
+            )
+    table.check_unique([label])
+    y, known = read_labels(table, label, na_is_class, match_case)
+    table = table.filter(known)
+
+    class_blocks = np.count_nonzero(y[1:] != y[:-1]) < min(limits.CLASSES, max(2, len(y) / 10))
+    skipped = {label, id, *drop}
+    offered = dict.fromkeys([*features, *categorical] if features else table.cells.columns)
+    roles = {name: role_of(table, name, class_blocks) for name in offered if name not in skipped}
+    for name in roles.keys() & {*features, *categorical}:
+        if roles[name] not in ("empty", "constant"):
+            numeric = name not in categorical and is_numeric(table, name)
+            roles[name] = "number" if numeric else "category"
+    columns = _columns(table, roles, match_case)
+    id = id or choose_id([name for name, role in roles.items() if role == "ID"])
+    encoding = Encoding(columns, label, id)
+    if len(set(encoding.feature_names)) < len(encoding.feature_names):
+        raise InputError("A column is named like another's category, as in 'sex=F'. Rename it.")
+    way_out = ", leave the column out with --drop {}, or give --categorical {}"
+    X = encoding.matrix(table, {}, way_out)
+    rows = table.rows.to_numpy()
+    ids = as_text(table.cells[id]).fill_null("").to_numpy() if id else rows
+    name = Path(source).name if isinstance(source, str | os.PathLike) else "data frame"
+    name = "standard input" if name == "-" else name
+    return TrainingSet(X, y, ids, id or "row", rows, encoding, table.notes, name)
+
+
+def choose_id(names: Sequence[str]) -> str | None:
+    """Of the columns that could name the rows, the one that a person would."""
+    return max(names, key=lambda name: (named_like_id(name), not unnamed(name)), default=None)
+
+
+def _columns(table: Table, roles: dict[str, Role], match_case: bool | None) -> tuple[Column, ...]:
+    """The features, with a note on the columns that are not."""
+    columns = []
+    for name, role in roles.items():
+        if role == "number":
+            columns.append(Column(name))
+        elif role == "category":
+            if (distinct := as_text(table.cells[name]).n_unique()) > limits.CATEGORIES:
+                raise InputError(
+                    f"Column {quote(name)} has {distinct:,} categories; the limit is "
+                    f"{limits.CATEGORIES:,}. Leave it out."
+                )
+            categories = read_categories(table.cells[name], match_case)
+            if len(categories) > 1:
+                columns.append(Column(name, tuple(categories)))
+            else:
+                roles[name] = "constant"
+    for role, why in _WHY.items():
+        names = [x for x in roles if roles[x] == role and not (role == "empty" and unnamed(x))]
+        if names:
+            hint = (
+                "" if role in ("empty", "constant") else " To use a column, list it in --features."
+            )
+            table.notes.append(f"Left out {listing(names)}: {why}.{hint}")
+    if not columns:
+        raise InputError(" ".join(["No column is left to classify by.", *table.notes]))
+    return tuple(columns)

@@ -1,0 +1,138 @@
+"""Labels and categories: which cells are the same value, and which have none."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from robustda.errors import InputError
+from robustda.io import limits
+from robustda.io.table import Table
+from robustda.io.text import MISSING_TEXT, as_text, count, fold, listing, quote, tidy
+
+
+def value_key(text: str, match_case: bool = False) -> str:
+    """Equal for spellings of one value. `1.0` is `1`, but `01` is not."""
+    key = "".join(tidy(text).split()) if match_case else fold(text)
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", key)
+
+
+def tally(cells: pl.Series) -> dict[str, int]:
+    """How often each text occurs, commonest first, and in alphabetical order among equals."""
+    counts = cells.drop_nulls().alias("text").value_counts()
+    return dict(counts.sort("count", "text", descending=[True, False]).iter_rows())
+
+
+def _case_is_a_slip(spellings: list[str]) -> bool:
+    """True of Setosa and setosa, but not of the genotypes Aa and aa."""
+    usual = all(x in (x.lower(), x.upper(), x.title(), x.capitalize()) for x in spellings)
+    key = fold(spellings[0])
+    return usual and (len(set(filter(str.isalpha, key))) > 2 or key == "no")
+
+
+def _na_may_be_a_code(texts: Iterable[str]) -> bool:
+    """NA beside EU and AS may well be North America."""
+    others = [text for text in texts if text not in MISSING_TEXT]
+    return bool(others) and all(re.fullmatch("[A-Z]{2}|[A-Z]A[A-Z]*|EMEA|APAC", x) for x in others)
+
+
+@dataclass
+class Spellings:
+    """The value that each text of a column stands for. Missing texts have none."""
+
+    values: dict[str, str] = field(default_factory=dict)
+    merged: list[list[str]] = field(default_factory=list)  # the commonest spelling first
+    unclear: list[list[str]] = field(default_factory=list)  # kept apart, though only case differs
+
+    @classmethod
+    def of(cls, texts: Iterable[str], keep_na: bool, match_case: bool | None) -> "Spellings":
+        """Group texts, which come commonest first."""
+        result = cls()
+        families: dict[str, dict[str, list[str]]] = {}
+        for text in texts:
+            if text not in MISSING_TEXT or (keep_na and text == "NA"):
+                family = families.setdefault(value_key(text), {})
+                family.setdefault(value_key(text, match_case=True), []).append(text)
+        for family in families.values():
+            groups = list(family.values())
+            if len(groups) > 1 and not match_case:
+                firsts = [tidy(group[0]) for group in groups]
+                if match_case is None and not _case_is_a_slip(firsts):
+                    result.unclear.append(firsts)
+                else:
+                    groups = [[text for group in groups for text in group]]
+            for group in groups:
+                result.values.update(dict.fromkeys(group, tidy(group[0])))
+                if len(shown := list(dict.fromkeys(map(tidy, group)))) > 1:
+                    result.merged.append(shown)
+        return result
+
+
+def read_categories(cells: pl.Series, match_case: bool | None) -> list[str]:
+    """A column's categories, commonest first."""
+    counts = tally(as_text(cells))
+    spellings = Spellings.of(counts, _na_may_be_a_code(counts), match_case)
+    totals: dict[str, int] = {}
+    for text, value in spellings.values.items():
+        totals[value] = totals.get(value, 0) + counts[text]
+    return sorted(totals, key=lambda value: (-totals[value], value))
+
+
+def read_labels(
+    table: Table, name: str, na_is_class: bool | None, match_case: bool | None
+) -> tuple[np.ndarray, pl.Series]:
+    """The labels, and which rows have one. Whole numbers such as 1, but not 01, become integers."""
+    cells = as_text(table.cells[name])
+    if (distinct := cells.n_unique()) > 2 * limits.CLASSES:
+        raise _not_classes(name, distinct, len(cells))
+    counts = tally(cells)
+    spellings = Spellings.of(counts, bool(na_is_class), match_case)
+    classes = sorted(set(spellings.values.values()))
+
+    def first_row(text: str) -> int:
+        return table.rows[(cells == text).arg_true()[0]]
+
+    unclear_na = len(classes) == 1 or _na_may_be_a_code(counts)
+    if "NA" in counts and na_is_class is None and unclear_na:
+        raise InputError(
+            f"Column {quote(name)}, row {first_row('NA')}: 'NA' could be a class, like "
+            f"{listing(classes, 3)}, or a missing label. Give --na-is-class or --na-is-missing."
+        )
+    if spellings.unclear:
+        raise InputError(
+            f"Column {quote(name)}: {listing(spellings.unclear[0])} differ only in letter "
+            "case. Give --ignore-case if they are one class, or --match-case if they are not."
+        )
+    known = cells.is_in(list(spellings.values)).fill_null(False)
+    if len(classes) > limits.CLASSES or len(classes) > max(10, known.sum() / 2):
+        raise _not_classes(name, len(classes), len(cells))
+    if len(classes) < 2:
+        found = f"only one class, {quote(classes[0])}" if classes else "no labels"
+        raise InputError(f"Column {quote(name)} has {found}. A fit needs at least two classes.")
+
+    for group in spellings.merged:
+        table.notes.append(
+            f"The labels {listing(group)} are read as one class, {quote(group[0])}; "
+            "--match-case keeps letter case apart."
+        )
+    if not known.all():
+        hint = " If NA is a class, give --na-is-class." if "NA" in counts.keys() - classes else ""
+        table.notes.append(
+            f"Left out {count(int((~known).sum()), 'row')} without a label, the first being row "
+            f"{table.rows[(~known).arg_true()[0]]}.{hint}"
+        )
+    position = {value: at for at, value in enumerate(classes)}
+    codes = {text: position[value] for text, value in spellings.values.items()}
+    whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", value) for value in classes)
+    values = np.array([int(value) for value in classes] if whole else classes)
+    return values[cells.filter(known).replace_strict(codes).to_numpy()], known
+
+
+def _not_classes(name: str, distinct: int, rows: int) -> InputError:
+    return InputError(
+        f"Column {quote(name)} has {distinct:,} different values in {rows:,} rows, like an ID or a "
+        f"measurement. --label needs a column of classes: at most {limits.CLASSES:,}, with two "
+        "rows each on average."
+    )
