@@ -6,15 +6,25 @@ from functools import partial
 from robustda.covariance import METHODS
 from robustda.discriminant.base import Discriminant
 from robustda.discriminant.lda import RobustLDA
+from robustda.discriminant.pursuit import INDICES, ProjectionPursuitLDA
 from robustda.discriminant.qda import RobustQDA
 from robustda.errors import choose
 
-__all__ = ["CLASSIFIERS", "Discriminant", "RobustLDA", "RobustQDA", "make_classifier"]
+__all__ = [
+    "CLASSIFIERS",
+    "Discriminant",
+    "ProjectionPursuitLDA",
+    "RobustLDA",
+    "RobustQDA",
+    "make_classifier",
+]
 
 CLASSIFIERS: dict[str, Callable[[], Discriminant]] = {
     **{name: partial(RobustLDA, method=name) for name in METHODS},
     "qda": RobustQDA,
     **{f"qda-{name}": partial(RobustQDA, method=name) for name in METHODS},
+    "pp": ProjectionPursuitLDA,
+    **{f"pp-{name}": partial(ProjectionPursuitLDA, index=name) for name in INDICES},
 }
 
 

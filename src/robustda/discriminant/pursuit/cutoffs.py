@@ -47,6 +47,12 @@ def rank(scores: Projections, signs: Array) -> Array:
 CUTOFFS: dict[str, Cutoff] = {"median": median, "mean": mean, "adaptive": adaptive, "rank": rank}
 
 
+def slope(scores: Projections, cutoff: Cutoff) -> Array:
+    """How fast the log odds grow past the cutoff: ``|L₂ - L₁| / s²``, as for normal classes."""
+    location, scale = ("mean", "sd") if cutoff is mean else ("median", "mad")
+    return np.maximum(np.abs(scores.gap(location)), TIE) / scores.scale(location, scale) ** 2
+
+
 @jit
 def _best_gaps(
     first: Array, second: Array, signs: Array, costs: Array, combine: float, anchors: Array
@@ -54,12 +60,12 @@ def _best_gaps(
     """Walk the gaps between scores, minimising ``|first's cost + combine * second's cost|``."""
     n1, n2 = first.shape[1], second.shape[1]
     result = np.empty(len(signs))
-    rounding = 1e-9 * min(costs[0], costs[1])
+    rounding = 1e-9 * (costs[0] + costs[1])
     for row in range(len(signs)):
         x, y, rising = first[row], second[row], signs[row] > 0
-        # The two open ends count as gaps of about one standard deviation.
-        low, top = min(x[0], y[0]) - 1, max(x[n1 - 1], y[n2 - 1]) + 1
-        anchor = min(max(anchors[row], low), top)
+        anchor, low, top = anchors[row], min(x[0], y[0]), max(x[n1 - 1], y[n2 - 1])
+        # An open end is a gap too: one deviation wide, or centred on an anchor further out.
+        low, top = min(low - 1, 2 * anchor - low), max(top + 1, 2 * anchor - top)
         i = j = 0
         least = nearest = best = math.inf
         for _ in range(n1 + n2 + 1):

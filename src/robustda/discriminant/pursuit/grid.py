@@ -15,7 +15,7 @@ _SCORES_AT_ONCE = 2**17
 
 
 def _towards_second(scores: Projections, signs: Array) -> Array:
-    return adaptive(scores, signs, anchors=signs * np.inf)
+    return adaptive(scores, signs, np.where(signs > 0, scores.second[:, -1], scores.second[:, 0]))
 
 
 _CUTOFFS = CUTOFFS | {"adaptive": _towards_second}

@@ -48,13 +48,13 @@ class Projections:
     ----------
     first, second : (m, n₁) and (m, n₂), each row sorted.
     weights : each class's prior times its cost.
-    noise : a standard deviation added to every scale, which ties would otherwise make 0.
+    floor : the least that a scale can be, since ties would make it 0.
     """
 
     first: Array
     second: Array
     weights: tuple[float, float] = (1.0, 1.0)
-    noise: Array | float = 0.0
+    floor: Array | float = 0.0
     _known: dict[object, Array] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -63,12 +63,12 @@ class Projections:
         first: Array,
         second: Array,
         weights: tuple[float, float] = (1.0, 1.0),
-        noise: Array | float = 0.0,
+        floor: Array | float = 0.0,
     ) -> Projections:
         """From unsorted scores, which are sorted in place."""
         first.sort()
         second.sort()
-        return cls(first, second, weights, noise)
+        return cls(first, second, weights, floor)
 
     def locations(self, location: str) -> Array:
         """Each class's location, (2, m)."""
@@ -87,13 +87,13 @@ class Projections:
         if (location, scale) not in self._known:
             first, second = self.locations(location)[:, :, None]
             residuals = _merged(self.first - first, self.second - second)
-            self._known[location, scale] = np.hypot(_apply(SCALES[scale], residuals), self.noise)
+            self._known[location, scale] = np.maximum(_apply(SCALES[scale], residuals), self.floor)
         return self._known[location, scale]
 
     @cached_property
     def total_mad(self) -> Array:
         """MADn of both classes together."""
-        return np.hypot(_apply(sorted_mad, _merged(self.first, self.second)), self.noise)
+        return np.maximum(_apply(sorted_mad, _merged(self.first, self.second)), self.floor)
 
     @cached_property
     def signs(self) -> Array:

@@ -1,0 +1,260 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.stats import median_abs_deviation
+from sklearn.datasets import load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from robustda import InputError, ProjectionPursuitLDA, RobustLDA
+from robustda.discriminant import make_classifier
+from robustda.discriminant.pursuit.cutoffs import CUTOFFS
+from robustda.discriminant.pursuit.grid import DIRECTIONS
+from robustda.discriminant.pursuit.indices import INDICES
+from robustda.discriminant.pursuit.projections import Projections
+
+ROBUST = ["mad", "huber", "chen", "qn", ("mom", "qn")]
+
+
+def draw(seed, sizes=(60, 60), p=4, gap=2.0, df=None):
+    """Correlated columns; each class lies `gap` standard deviations from the one before."""
+    rng = np.random.default_rng(seed)
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    Z = rng.standard_normal((len(y), p))
+    if df:
+        Z /= np.sqrt(rng.chisquare(df, (len(y), 1)) / df)
+    Z[np.arange(len(y)), 0] += gap * y
+    return Z @ np.linalg.cholesky(0.5 + 0.5 * np.eye(p)).T, y
+
+
+def index_along(directions, X, y, index, cutoff="median"):
+    both = Projections.of(directions @ X[y == 0].T, directions @ X[y == 1].T, tuple(np.bincount(y)))
+    return INDICES[index](both, CUTOFFS[cutoff], both.signs)
+
+
+@parametrize_with_checks(
+    [
+        ProjectionPursuitLDA(),
+        ProjectionPursuitLDA("fisher", "mean"),
+        ProjectionPursuitLDA("chen", "adaptive"),
+        ProjectionPursuitLDA(("mom", "qn"), "rank"),
+    ]
+)
+def test_passes_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_works_in_a_parallel_grid_search():
+    grid = {"projectionpursuitlda__index": ["mad", "chen", ("winsorized", "qn")]}
+    pipeline = make_pipeline(StandardScaler(), ProjectionPursuitLDA())
+    search = GridSearchCV(pipeline, grid, n_jobs=2).fit(*load_iris(return_X_y=True))
+    assert search.cv_results_["mean_test_score"].min() > 0.9
+
+
+def test_short_names_choose_the_index():
+    assert [make_classifier(name).index for name in ("pp", "pp-chen")] == ["huber", "chen"]
+
+
+@pytest.mark.parametrize("index", ["fisher", ("mean", "sd")])
+@pytest.mark.parametrize("p", [2, 7])
+def test_fisher_recovers_classical_ldas_direction(index, p):
+    X, y = draw(0, (40, 90), p)
+    ours = ProjectionPursuitLDA(index).fit(X, y).coef_[0]
+    theirs = LinearDiscriminantAnalysis().fit(X, y).coef_[0]
+    np.testing.assert_allclose(ours / np.linalg.norm(ours), theirs / np.linalg.norm(theirs))
+
+
+def test_fisher_with_the_mean_cutoff_is_classical_lda_even_for_rows_with_gaps():
+    X, y = draw(1, (40, 90))
+    new = draw(2)[0]
+    new[::3, 1] = new[::5, 2] = new[7] = np.nan
+    np.testing.assert_allclose(
+        ProjectionPursuitLDA("fisher", "mean").fit(X, y).predict_proba(new),
+        RobustLDA("classical").fit(X, y).predict_proba(new),
+    )
+
+
+def test_fisher_recovers_each_pairs_classical_direction():
+    X, y = load_iris(return_X_y=True)
+    model = ProjectionPursuitLDA("fisher").fit(X, y)
+    coef = LinearDiscriminantAnalysis().fit(X, y).coef_
+    ratios = model.directions_ / (coef[model.pairs_[:, 1]] - coef[model.pairs_[:, 0]])
+    np.testing.assert_allclose(ratios / abs(ratios[:, :1]), 1)
+
+
+@pytest.mark.parametrize("df", [None, 1])
+@pytest.mark.parametrize(
+    ("index", "cutoff"), [*product(INDICES, ["median"]), ("chen", "adaptive"), ("chen", "rank")]
+)
+def test_search_in_two_columns_does_as_well_as_the_grid(index, cutoff, df):
+    gains = []
+    for seed in range(30):
+        X, y = draw(seed, (50, 50), 2, gap=1.2, df=df)
+        model = ProjectionPursuitLDA(index, cutoff).fit(X, y)
+        reached = index_along(model.directions_, X, y, index, cutoff)[0]
+        assert model.index_values_[0] == pytest.approx(abs(reached))
+        gains.append(reached - index_along(DIRECTIONS, X, y, index, cutoff).max())
+    assert np.mean(gains) >= 0
+
+
+@pytest.mark.parametrize("index", ["mad", "huber", "chen", "qn"])
+def test_search_in_many_columns_beats_the_plug_in_and_random_directions(index):
+    gains = []
+    for seed in range(10):
+        X, y = draw(seed, (100, 100), 8, df=3)
+        model = ProjectionPursuitLDA(index).fit(X, y)
+        robust = np.linalg.solve(model.covariance_, model.means_[1] - model.means_[0])
+        classical = LinearDiscriminantAnalysis().fit(X, y).coef_
+        random = np.random.default_rng(seed).standard_normal((500, 8))
+        values = index_along(np.vstack([model.directions_, robust, classical, random]), X, y, index)
+        assert values[0] >= values[1:3].max() - 1e-4
+        gains.append(values[0] - values[1:].max())
+    assert np.mean(gains) > 0
+
+
+@pytest.mark.parametrize("shape", [((50, 50), 2), ((70, 45), 5), ((40, 30, 41), 3)])
+@pytest.mark.parametrize(("index", "cutoff"), list(product(INDICES, CUTOFFS)))
+def test_ignores_units_offsets_order_and_label_names(index, cutoff, shape):
+    (X, y), new = draw(3, *shape, df=3), draw(4, *shape)[0]
+    rng = np.random.default_rng(5)
+    rows, units = rng.permutation(len(X)), np.geomspace(1e-9, 1e9, shape[1])
+    units[0] *= -1
+
+    def changed(X):
+        return ((X + 100) * units)[:, ::-1]
+
+    model = ProjectionPursuitLDA(index, cutoff)
+    expected = model.fit(X, y).predict_proba(new)
+    model.fit(changed(X)[rows], np.array(["z", "m", "a"])[y][rows])
+    np.testing.assert_allclose(model.predict_proba(changed(new))[:, ::-1], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("index", ROBUST)
+def test_withstands_forty_percent_of_each_class_sent_far_away(index):
+    (X, y), test = draw(6, (150, 150), gap=4), draw(7, (1000, 1000), gap=4)
+    bad = np.arange(len(X)) % 5 < 2
+    X[bad] = 1e6 * np.random.default_rng(8).standard_normal((bad.sum(), 4))
+    assert ProjectionPursuitLDA(index).fit(X, y).score(*test) > 0.9
+
+
+def test_median_cutoff_follows_the_formula_on_unbalanced_classes():
+    X, y = draw(9, (160, 40))
+    model = ProjectionPursuitLDA(costs={0: 1, 1: 1.5}).fit(X, y)
+    z = model.transform(X)[:, 0]
+    medians = np.array([np.median(z[y == k]) for k in (0, 1)])
+    s, gap = median_abs_deviation(z - medians[y], scale="normal"), medians[1] - medians[0]
+    assert model.cutoffs_[0] == pytest.approx(medians.mean() + s**2 * np.log(0.8 / 0.3) / gap)
+    np.testing.assert_allclose(model.decision_function(X), (z - model.cutoffs_) * gap / s**2)
+    np.testing.assert_allclose(model.decision_function(X), X @ model.coef_[0] + model.intercept_)
+
+
+@pytest.mark.parametrize("index", ["huber", "chen"])
+@pytest.mark.parametrize("cutoff", CUTOFFS)
+def test_a_likelier_or_costlier_class_gets_more_rows(index, cutoff):
+    X, y = draw(10, (400, 100), 2, gap=1.5)
+
+    def fitted(**weights):
+        return ProjectionPursuitLDA(index, cutoff, **weights).fit(X, y)
+
+    shares = [fitted(priors=[1 - q, q]).predict(X).mean() for q in (0, 0.2, 0.5, 0.9, 1)]
+    assert (shares[0], shares[-1]) == (0, 1)
+    assert np.all(np.diff(shares) > 0)
+    costly = fitted(costs=[1, 4])
+    np.testing.assert_allclose(costly.predict_proba(X), fitted(priors=[1, 1]).predict_proba(X))
+    assert np.array_equal(costly.predict(X), costly.decision_function(X) > 0)
+    assert np.array_equal(costly.predict(X), costly.predict_proba(X).argmax(axis=1))
+
+
+def test_rank_cutoff_balances_the_error_rates_under_equal_priors():
+    X, y = draw(11, (300, 100))
+    X[y == 1] *= 2
+    wrong = ProjectionPursuitLDA(cutoff="rank", priors=[1, 1]).fit(X, y).predict(X) != y
+    assert wrong[y == 0].mean() == pytest.approx(wrong[y == 1].mean(), abs=0.005)
+
+
+def test_posteriors_of_three_normal_classes_are_near_the_true_ones():
+    X, y = draw(12, (6000, 3000, 1000), 3)
+    truth = LinearDiscriminantAnalysis().fit(X, y).predict_proba(X)
+    assert abs(ProjectionPursuitLDA().fit(X, y).predict_proba(X) - truth).mean() < 0.02
+
+
+def test_large_data_get_their_cutoff_and_index_from_every_row():
+    X, y = draw(13, (30_000, 30_000), 5)
+    model = ProjectionPursuitLDA().fit(X, y)
+    z = model.transform(X)[:, 0]
+    assert model.cutoffs_[0] == pytest.approx((np.median(z[y == 0]) + np.median(z[y == 1])) / 2)
+    assert model.index_values_ == pytest.approx(index_along(model.directions_, X, y, "huber"))
+
+
+def awkward(kind, X, rng):
+    if kind == "missing":
+        return np.where(rng.random(X.shape) < 0.1, np.nan, X)
+    if kind == "wild":
+        return np.where(rng.random(X.shape) < 0.01, 1e308 * np.sign(X), X)
+    if kind == "collinear":
+        return np.c_[X, X.sum(axis=1), np.ones(len(X))]
+    if kind == "wide":
+        return np.repeat(X, 100, axis=1) + rng.standard_normal((len(X), 100 * X.shape[1]))
+    return {"tied": (X / 2).round(), "dummy": X[:, :1] > 2, "one column": X[:, :1]}[kind] * 1.0
+
+
+@pytest.mark.parametrize("index", ROBUST)
+@pytest.mark.parametrize(
+    "kind", ["missing", "wild", "collinear", "wide", "tied", "dummy", "one column"]
+)
+def test_awkward_data_give_a_useful_model(kind, index):
+    X, y = draw(14, (200, 200), gap=4)
+    X = awkward(kind, X, np.random.default_rng(15))
+    model = ProjectionPursuitLDA(index).fit(X[::2], y[::2])
+    assert np.isfinite(model.predict_proba(X)).all() and np.isfinite(model.transform(X)).all()
+    assert model.score(X[1::2], y[1::2]) > 0.85
+
+
+@pytest.mark.parametrize(("index", "cutoff"), list(product(INDICES, CUTOFFS)))
+def test_identical_classes_and_single_rows_give_finite_posteriors(index, cutoff):
+    X = draw(16, p=3)[0]
+    labels = np.repeat([0, 1], len(X))
+    for data in (np.r_[X, X], labels), (np.ones((240, 3)), labels), (X[:3], [0, 1, 2]):
+        assert np.isfinite(ProjectionPursuitLDA(index, cutoff).fit(*data).predict_proba(X)).all()
+
+
+def test_thirty_classes():
+    X, y = draw(17, [40] * 30, 3, gap=5)
+    model = ProjectionPursuitLDA().fit(X[::2], y[::2])
+    assert model.transform(X).shape == (1200, 435)
+    assert model.score(X[1::2], y[1::2]) > 0.93
+
+
+def test_says_when_rows_are_too_few_to_search():
+    assert "not searched" in ProjectionPursuitLDA().fit(*draw(18, (20, 20), 10)).notes_[-1]
+
+
+@pytest.mark.parametrize("p", [2, 5])
+@pytest.mark.parametrize("index", ["fisher", "huber", "chen"])
+def test_profile_passes_through_the_index_reached(index, p):
+    X, y = draw(19, p=p)
+    model = ProjectionPursuitLDA(index).fit(X, y)
+    angles, values = model.index_profile(X, y)
+    assert values[angles == 0] == pytest.approx(model.index_values_)
+    assert abs(angles[values.argmin() if index == "chen" else values.argmax()]) < 25
+    assert values[0] == pytest.approx(values[-1]) != pytest.approx(values[90], rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"index": "hubert"}, "Unknown index 'hubert'"),
+        ({"index": ("mad", "median")}, "Unknown location 'mad'"),
+        ({"index": ("median", "iqr")}, "Unknown scale 'iqr'"),
+        ({"cutoff": "middle"}, "Unknown cutoff 'middle'"),
+        ({"costs": [1, -1]}, "costs needs"),
+        ({"costs": [1, 0], "priors": [0, 1]}, "every class has a prior or a cost of 0"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        ProjectionPursuitLDA(**arguments).fit(*draw(20))
