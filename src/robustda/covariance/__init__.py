@@ -6,17 +6,29 @@ from robustda.covariance.auto import Auto
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import Classical
 from robustda.covariance.foreign import Foreign
+from robustda.covariance.m import M
 from robustda.covariance.mcd import MCD
+from robustda.covariance.mm import MM
+from robustda.covariance.mrcd import MRCD
+from robustda.covariance.mve import MVE
+from robustda.covariance.ogk import OGK
+from robustda.covariance.s import S
 from robustda.covariance.spearman import MQ, Trimmed, Winsorized
 from robustda.errors import choose
 
 __all__ = [
     "MCD",
     "METHODS",
+    "MM",
     "MQ",
+    "MRCD",
+    "MVE",
+    "OGK",
     "Auto",
     "Classical",
     "CovarianceEstimator",
+    "M",
+    "S",
     "Trimmed",
     "Winsorized",
 ]
@@ -27,7 +39,13 @@ METHODS: dict[str, type[CovarianceEstimator]] = {
     "mq": MQ,
     "winsorized": Winsorized,
     "trimmed": Trimmed,
+    "m": M,
+    "mve": MVE,
     "mcd": MCD,
+    "mrcd": MRCD,
+    "ogk": OGK,
+    "s": S,
+    "mm": MM,
 }
 
 

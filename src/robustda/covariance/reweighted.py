@@ -1,7 +1,6 @@
 """Estimators that find a raw fit, and then fit the rows that it does not reject."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,49 +11,27 @@ from robustda._types import Array, Codes
 from robustda._validation import as_features
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import regularised
+from robustda.covariance.iteration import resized
 from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import ArrayRows, Rows
-from robustda.covariance.sample import Sample
 
 
 class Raw(NamedTuple):
     """A raw fit, and the squared distance within which `level` of normal rows would lie.
 
-    `subset` has the positions in the sample of the rows that the fit was made from, if it has any.
+    Without a cutoff the fit is final. `subset` has the positions, in the sample, of the rows that
+    a search chose.
     """
 
     estimate: Estimate
-    cutoff: float
-    level: float
+    cutoff: float | None
     subset: Codes | None = None
+    level: float = 0.975
 
 
 def consistency(share: float, dimensions: int) -> float:
     """What makes up for the covariance of only the innermost share of normal rows."""
     return float(share / chdtr(dimensions + 2, chdtri(dimensions, 1 - share)))
-
-
-def resized(estimate: Estimate, factor: float) -> Estimate:
-    """With the scatter multiplied by `factor`."""
-    return replace(estimate, scatter=estimate.scatter.times(factor))
-
-
-def tolerant(estimate: Estimate, sample: Sample) -> Estimate:
-    """Widened in heavily tied columns, so that their rarer values don't count as outlying."""
-    return replace(estimate, scatter=estimate.scatter.widened(sample.slack))
-
-
-def distances_from(estimate: Estimate, sample: Sample) -> Array:
-    """The squared distances of the sample's rows from their own classes."""
-    return estimate.residuals(sample.X, sample.codes).distances()
-
-
-def concentrated(rows: Rows, estimate: Estimate, share: float) -> Estimate:
-    """A C-step on all the rows: the fit to the nearest `share`, as far as the sample tells."""
-    distances = distances_from(estimate, rows.sample)
-    rank = round(share * len(distances)) - 1
-    limit = np.partition(distances, rank)[rank] * (1 + 1e-9) if share < 1 else np.inf
-    return rows.reweigh(estimate, lambda distances: distances <= limit)
 
 
 class Reweighted(CovarianceEstimator):
@@ -79,7 +56,9 @@ class Reweighted(CovarianceEstimator):
         return self._reweight(rows, self.raw(rows))
 
     def _reweight(self, rows: Rows, raw: Raw) -> Estimate:
-        kept = rows.reweigh(raw.estimate, lambda distances: distances <= raw.cutoff)
+        if (cutoff := raw.cutoff) is None:
+            return raw.estimate
+        kept = rows.reweigh(raw.estimate, lambda distances: 1.0 * (distances <= cutoff))
         return regularised(resized(kept, consistency(raw.level, max(kept.scatter.rank, 1))))
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -92,12 +71,13 @@ class Reweighted(CovarianceEstimator):
             distances = np.concatenate(
                 list(rows.map(lambda X, codes: raw.estimate.residuals(X, codes).distances()))
             )
-        self.raw_estimate_, self.support_ = raw.estimate, distances <= raw.cutoff
+        self.raw_estimate_ = raw.estimate
         self.location_, self.raw_location_ = self.estimate_.centres[0], raw.estimate.centres[0]
         if raw.subset is not None:
             size = len(raw.subset) * len(X) // len(rows.sample.X)
             self.raw_support_ = np.zeros(len(X), bool)
             self.raw_support_[distances.argsort()[:size] if rows.is_sampled else raw.subset] = True
+        self.support_ = self.raw_support_ if raw.cutoff is None else distances <= raw.cutoff
         return self
 
     @property

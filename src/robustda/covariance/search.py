@@ -1,8 +1,9 @@
-"""The search for a concentrated subset of the rows, which MCD, MRCD, MVE, S and MM all start with."""
+"""The search for a concentrated subset of the rows, which MCD, MRCD, MVE, S and MM share."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -99,6 +100,16 @@ class Search:
         """Of the sample's rows, in a subset."""
         return float(self.quotas.sum() / len(self.sample.X))
 
+    @property
+    def size(self) -> int:
+        """The rows of a single class that would have the sample's degrees of freedom."""
+        return len(self.sample.X) - len(self.quotas) + 1
+
+    @cached_property
+    def dimensions(self) -> int:
+        """The rows' mean squared distance: p, less the constant and collinear columns."""
+        return max(round(self.distances(np.ones(len(self.Z)))[0].mean()), 1)
+
     def distances(self, weights: Array) -> tuple[Array, float]:
         """Squared distances from the weighted fit, and the log-determinant of its covariance."""
         white, distances = np.empty(self.Z.shape[::-1]), np.empty(len(self.Z))
@@ -110,15 +121,16 @@ class Search:
         keep_nearest(distances, self.bounds, self.quotas, subset)
         return subset
 
-    def starts(self, count: int) -> Array:
-        """The deterministic subsets, and `count` small ones, picked by the rows' ranking."""
-        n, p = self.Z.shape
+    def central_subsets(self) -> list[Array]:
+        """The rows nearest the medians, and those nearest the centre by three robust shapes."""
         guesses = distances_along(self.Z, bounded_shapes(self.Z), self.ridge)
-        subsets = np.zeros((count + len(guesses) + 2, n))
-        subsets[0] = 1
-        subsets[1] = self.nearest(np.einsum("ij,ij->i", self.Z, self.Z))
-        subsets[2 : 2 + len(guesses)] = [self.nearest(guess) for guess in guesses]
-        size = min(p + len(self.quotas), n)
+        return [self.nearest(guess) for guess in (np.einsum("ij,ij->i", self.Z, self.Z), *guesses)]
+
+    def starts(self, count: int) -> Array:
+        """All the rows, the central subsets, and `count` small ones picked by the rows' ranking."""
+        n, p = self.Z.shape
+        subsets = np.vstack([np.ones(n), *self.central_subsets(), np.zeros((count, n))])
+        size = min(p + len(self.quotas), self.quotas.sum())
         picks = np.random.default_rng(0).random((count, n)).argpartition(size - 1)[:, :size]
         subsets[np.arange(-count, 0)[:, None], self.ranking[picks]] = 1
         return subsets
@@ -130,9 +142,9 @@ class Search:
         gaps = np.round(objectives - objectives.min(), 4)
         return subsets[np.unique(gaps, return_index=True)[1][:keep]]
 
-    def finalists(self) -> Array:
+    def finalists(self, effort: float = 1) -> Array:
         """Subsets with locally smallest determinants, the best first."""
-        count = 20 if len(self.quotas) > 1 else 100
+        count = int(effort * (20 if len(self.quotas) > 1 else 100))
         subsets = self.best(self.starts(count), 2, count // 5)
         return self.best(subsets, _MOST_STEPS, len(subsets))
 

@@ -1,0 +1,122 @@
+"""The orthogonalised Gnanadesikan-Kettenring estimator."""
+
+from numbers import Integral
+
+import numpy as np
+from scipy.special import chdtri, ndtr, ndtri
+
+from robustda._jit import jit
+from robustda._types import Array
+from robustda.covariance.moments import Estimate
+from robustda.covariance.reweighted import Raw, Reweighted
+from robustda.covariance.rows import Rows
+from robustda.covariance.scatter import Scatter
+from robustda.covariance.search import LARGEST_CELL, checked, require_rows
+from robustda.errors import InputError
+from robustda.univariate.ordered import MAD_CONSTANT, sorted_mad, sorted_median
+
+_CELLS_AT_ONCE = 2**13
+# In raw MADs from the median: where the τ location's weights end, and where its squares are capped.
+_WEIGHT_REACH, _CAP = 4.5, 3.0
+_NORMAL_CAP = _CAP * ndtri(0.75)
+_NORMAL_MEAN_SQUARE = (
+    2 * (1 - _NORMAL_CAP**2) * ndtr(_NORMAL_CAP)
+    + 2 * _NORMAL_CAP * (_NORMAL_CAP - np.exp(-(_NORMAL_CAP**2) / 2) / np.sqrt(2 * np.pi))
+    - 1
+)
+
+
+class OGK(Reweighted):
+    """The orthogonalised Gnanadesikan-Kettenring estimator (Maronna and Zamar 2002), reweighted.
+
+    Each covariance comes from the τ scales of a sum and a difference of two columns. The rows are
+    turned onto that matrix's axes, and the scales along them make the raw scatter. There is no
+    search. The result depends on the columns' directions, but not on their order or units.
+
+    Parameters
+    ----------
+    n_iter : int, default=2
+        How many times the rows are turned.
+    level : float from 0.5 to 0.999, default=0.9
+        The share of normal rows that reweighting keeps.
+
+    Examples
+    --------
+    >>> OGK().fit([[1.0], [2.0], [3.0], [4.0], [5.0], [99.0]]).location_.round(3)
+    array([3.])
+    """
+
+    def __init__(self, n_iter: int = 2, level: float = 0.9) -> None:
+        self.n_iter = n_iter
+        self.level = level
+
+    def raw(self, rows: Rows) -> Raw:
+        """The τ locations and scales along the last axes."""
+        level = checked(self.level, "level", 0.5, 0.999)
+        if not (isinstance(self.n_iter, Integral) and self.n_iter >= 1):
+            raise InputError(f"n_iter must be a whole number from 1 up, not {self.n_iter!r}.")
+        require_rows(rows, "ogk")
+        sample, p = rows.sample, rows.n_features
+        Z, ridge = sample.completed
+        # The rows are always `columns.T @ back`, and `columns` is always `forth @ Z.T`.
+        columns = np.ascontiguousarray(Z.T).clip(-LARGEST_CELL, LARGEST_CELL)
+        back, forth = np.eye(p), np.eye(p)
+
+        def deviations() -> Array:
+            return np.sqrt(_tau(columns.copy())[1] + forth**2 @ ridge + 1e-10)[:, None]
+
+        for _ in range(self.n_iter):
+            scale = deviations()
+            columns /= scale
+            axes = np.linalg.eigh(_pairwise(columns))[1].T
+            columns, forth, back = axes @ columns, axes @ (forth / scale), axes @ (back * scale)
+
+        classes = range(len(rows.counts))
+        shifts = np.array([_tau(columns.compress(sample.codes == k, axis=1))[0] for k in classes])
+        columns -= shifts.T.take(sample.codes, axis=1)
+        scale = deviations()
+        scatter = Scatter.from_factor(back * scale, sample.scale, sample.resolution)
+        centres = sample.centres + shifts @ back * sample.scale
+        typical = np.median(scale[:, 0] ** -2 @ columns**2) / chdtri(p, 0.5)
+        # Heavy ties can put half the rows at the centre.
+        cutoff = chdtri(p, 1 - level) * max(typical, 1 if sample.slack.any() else 1e-6)
+        return Raw(Estimate(centres, scatter, rows.counts.astype(np.float64)), cutoff, level=level)
+
+
+def _pairwise(columns: Array) -> Array:
+    """Ones on the diagonal, and below it (τ(u + v)² - τ(u - v)²) / 4 for each pair of columns."""
+    matrix = np.eye(len(columns))
+    pairs = np.nonzero(np.tri(len(columns), k=-1))
+    size = _CELLS_AT_ONCE // columns.shape[1] + 1
+    for start in range(0, len(pairs[0]), size):
+        first, second = (index[start : start + size] for index in pairs)
+        u, v = columns[first], columns[second]
+        matrix[first, second] = (_tau(u + v)[1] - _tau(u - v)[1]) / 4
+    return matrix
+
+
+def _tau(values: Array) -> tuple[Array, Array]:
+    """Each row's τ location and squared τ scale (Yohai and Zamar 1988). This sorts `values`."""
+    values.sort()
+    sizes = np.full(len(values), values.shape[1])
+    locations, spreads = sorted_median(values, sizes), sorted_mad(values, sizes) / MAD_CONSTANT
+    _refine(values, locations, spreads)
+    return locations, spreads / _NORMAL_MEAN_SQUARE
+
+
+@jit
+def _refine(values: Array, locations: Array, spreads: Array) -> None:
+    """Turn medians into weighted means, and MADs into means of capped squares."""
+    for row in range(len(values)):
+        x, centre, mad = values[row], locations[row], spreads[row] + 1e-100
+        total, moment, inverse = 1e-100, 0.0, 1 / (_WEIGHT_REACH * mad)
+        for i in range(len(x)):
+            gap = x[i] - centre
+            rest = max(1 - gap * gap * (inverse * inverse), 0.0)
+            total += rest * rest
+            moment += rest * rest * gap
+        centre += moment / total
+        squares, cap = 0.0, _CAP * mad * _CAP * mad
+        for i in range(len(x)):
+            squares += min((x[i] - centre) * (x[i] - centre), cap)
+        locations[row], spreads[row] = centre, squares / len(x)
