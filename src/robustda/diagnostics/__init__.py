@@ -1,1 +1,7 @@
 """Which method to trust, which rows are wrong, and why."""
+
+from robustda.diagnostics.comparison import compare
+from robustda.diagnostics.diagnosis import diagnose, predict_or_none, suspect_cells
+from robustda.diagnostics.summary import Summary, summarize
+
+__all__ = ["Summary", "compare", "diagnose", "predict_or_none", "summarize", "suspect_cells"]

@@ -1,0 +1,114 @@
+"""Which cells make a row an outlier, and what was expected there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustda._types import Array, Codes, Mask
+from robustda.covariance.moments import Residuals, standardise
+from robustda.covariance.rows import chunks
+from robustda.covariance.scatter import Scatter
+from robustda.discriminant.screen import Screen
+
+_MOST_CELLS = 10
+# In standard deviations: a cell that is wrong even if its row would pass, and one worth naming.
+_WILD, _FAR = 5.0, 3.0
+# Collinear columns are equally to blame for a broken sum. Shrinking lets the oddest one stand out.
+_SHRINKAGE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Blame:
+    """Cells to blame, by row and with each row's worst first.
+
+    `deviations` is ``values - expected`` in within-class standard deviations. `explained` says
+    whether the cell's row is ordinary without its blamed cells.
+    """
+
+    rows: Codes
+    columns: Codes
+    values: Array
+    expected: Array
+    deviations: Array
+    explained: Mask
+
+
+def diagonal(scatter: Scatter, exponent: float = 1) -> Array:
+    """The diagonal of a power of the standardised scatter, without building the matrix."""
+    rest = scatter.floor**exponent if scatter.is_wide else 0.0
+    return scatter.axes**2 @ (scatter.variances**exponent - rest) + rest
+
+
+def standard_deviations(scatter: Scatter) -> Array:
+    """Each column's, in the data's units."""
+    return scatter.scale * np.sqrt(diagonal(scatter))
+
+
+def blame(screen: Screen, X: Array, rows: Codes, given: Codes) -> Blame:
+    """Explain these rows of X, each against its given class or, for -1, the most similar one."""
+    X, codes = X[rows], given[rows]
+    codes[codes < 0] = _most_similar(screen, X[codes < 0])
+    expected, deviations = np.empty(X.shape), np.empty(X.shape)
+    explained = np.empty(len(X), bool)
+    for code in np.unique(codes).tolist():
+        members, scatter = np.flatnonzero(codes == code), screen.scatter_of(code)
+        for part in chunks(len(members), X.shape[1]):
+            own = members[part]
+            expected[own], explained[own] = _explain(
+                X[own], screen.centres[code], scatter, screen.cutoffs[code]
+            )
+        with np.errstate(over="ignore"):
+            deviations[members] = (X[members] - expected[members]) / standard_deviations(scatter)
+    i, j = np.nonzero(~np.isnan(deviations))
+    order = np.lexsort([-np.abs(deviations[i, j]), i])
+    i, j = i[order], j[order]
+    return Blame(rows[i], j, X[i, j], expected[i, j], deviations[i, j], explained[i])
+
+
+def _explain(X: Array, centre: Array, scatter: Scatter, cutoff: float) -> tuple[Array, Mask]:
+    """Blank each row's least expected cell until the row is ordinary.
+
+    Returns the blanked cells' conditional means, with NaN elsewhere, and which rows became
+    ordinary. The others are wrong as a whole, so their far cells are set against the centre.
+    """
+    guide = scatter.shrunk(_SHRINKAGE)
+    precisions = np.sqrt(diagonal(guide, -1))
+    expected, explained = np.full(X.shape, np.nan), np.zeros(len(X), bool)
+    active, kept = np.arange(len(X)), X.copy()
+    surprises = _surprises(kept, centre, guide) / precisions
+    for _ in range(min(max(X.shape[1] // 2, 1), _MOST_CELLS)):
+        kept[np.arange(len(kept)), surprises.argmax(axis=1)] = np.nan
+        rest = _about(kept, centre, scatter)
+        surprises = _surprises(kept, centre, guide) / precisions
+        ordinary = rest.distances() <= cutoff
+        blanked = np.isnan(kept) & ~np.isnan(X[active])
+        filled = np.where(blanked, centre + rest.values * scatter.scale, np.nan)
+        expected[active[ordinary]], explained[active[ordinary]] = filled[ordinary], True
+        unsettled = ~ordinary | (surprises.max(axis=1) > _WILD)
+        active, kept, surprises = active[unsettled], kept[unsettled], surprises[unsettled]
+        if not len(active):
+            break
+    far = np.abs(X[~explained] - centre) > _FAR * standard_deviations(scatter)
+    expected[~explained] = np.where(far, centre, np.nan)
+    return expected, explained
+
+
+def _about(X: Array, centre: Array, scatter: Scatter) -> Residuals:
+    return Residuals.about(X, np.zeros(len(X), np.intp), centre[None], scatter)
+
+
+def _surprises(X: Array, centre: Array, scatter: Scatter) -> Array:
+    """``|S⁻¹ r|``: each cell's distance from what the others predict, times its precision."""
+    return np.abs(scatter.power(_about(X, centre, scatter).values, -1))
+
+
+def _most_similar(screen: Screen, X: Array) -> Codes:
+    """The nearest class column by column, with a cap so that a wild cell cannot choose it."""
+    costs = []
+    for code in range(len(screen.centres)):
+        scale = standard_deviations(screen.scatter_of(code))
+        z, _ = standardise(X, np.full(len(X), code, np.intp), screen.centres, scale)
+        costs.append(np.nansum(np.minimum(z**2, _WILD**2) + 2 * np.log(scale), axis=1))
+    return np.argmin(costs, axis=0)

@@ -1,0 +1,171 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from benchmarks import flagging
+from robustda import InputError, RobustLDA, diagnose, summarize
+from robustda.diagnostics import predict_or_none, suspect_cells
+from robustda.discriminant import make_classifier
+
+KINDS = ["auto", "qda", "pp-huber"]
+
+
+def dirty_wine():
+    X, y = load_wine(return_X_y=True)
+    X[3, 4] *= 100
+    y[10] = 2
+    return X, y
+
+
+def test_classical_columns_follow_their_definitions():
+    X, y = load_wine(return_X_y=True)
+    model = RobustLDA("classical").fit(X, y)
+    rows = diagnose(model, X, y)
+    posteriors = model.predict_proba(X)
+    own = posteriors[np.arange(len(y)), y]
+    other = np.where(np.eye(3, dtype=bool)[y], -1, posteriors)
+    residuals = X - model.means_[y]
+    squares = np.sum(residuals @ np.linalg.inv(model.covariance_) * residuals, axis=1)
+    np.testing.assert_allclose(rows["distance"], np.sqrt(squares))
+    np.testing.assert_allclose(
+        rows["alternative_probability"], other.max(axis=1) / (other.max(axis=1) + own)
+    )
+    np.testing.assert_array_equal(rows["alternative"], other.argmax(axis=1))
+    np.testing.assert_allclose(rows["probability_2"], posteriors[:, 2])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_bad_cell_and_a_wrong_label_are_told_apart(kind):
+    X, y = dirty_wine()
+    model = make_classifier(kind).fit(X, y)
+    rows = diagnose(model, X, y)
+    np.testing.assert_array_equal(rows["outlier"], model.outliers_)
+    assert rows["outlier", "mislabelled"][[3, 10]].rows() == [(True, False), (False, True)]
+    assert rows["cells"][3].startswith("x4 = 11300 (expected 1")
+    assert rows["alternative"][10] == 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_row_is_judged_alone(kind):
+    X, y = dirty_wine()
+    model = make_classifier(kind).fit(X, y)
+    assert_frame_equal(diagnose(model, X[3:5], y[3:5]), diagnose(model, X, y)[3:5])
+
+
+@pytest.mark.parametrize("tails", [np.inf, 8])
+def test_farness_of_new_members_is_uniform(tails):
+    rng, y = np.random.default_rng(0), np.arange(8000) % 2
+    X = rng.normal(size=(8000, 6))
+    X = X / (np.sqrt(rng.chisquare(tails, (8000, 1)) / tails) if tails < np.inf else 1)
+    X += 5 * y[:, None]
+    farness = diagnose(RobustLDA().fit(X[:2000], y[:2000]), X[2000:], y[2000:])["farness"]
+    levels = [0.1, 0.5, 0.9, 0.99]
+    np.testing.assert_allclose([(farness <= q).mean() for q in levels], levels, atol=0.04)
+
+
+def test_the_expected_value_is_the_regression_on_the_other_cells():
+    X, y = load_wine(return_X_y=True)
+    X = X[:, :4]
+    model, row = RobustLDA("classical").fit(X, y), X[60] + [0, 0, 1e200, 0]
+    centre, S, rest = model.means_[1], model.covariance_, [0, 1, 3]
+    expected = centre[2] + S[2, rest] @ np.linalg.solve(S[rest][:, rest], (row - centre)[rest])
+    for labels in [1], None:
+        cells = suspect_cells(model, [row], labels)
+        assert cells["column", "expected", "explained"].rows() == [
+            ("x2", pytest.approx(expected), True)
+        ]
+
+
+def test_two_bad_cells_are_both_named_and_a_foreign_row_is_blamed_whole():
+    X, y = load_wine(return_X_y=True)
+    model, rows = RobustLDA().fit(X, y), X[:2].copy()
+    rows[0, [0, 12]] *= 10
+    rows[0, 5] = np.nan
+    rows[1] *= 10
+    first, second = diagnose(model, rows, y[:2])["cells"]
+    assert [part.split()[0] for part in first.split("; ")] == ["x0", "x12"]
+    assert second.startswith("whole row: ") and second.endswith("10 more")
+
+
+def test_in_a_broken_total_the_wild_part_is_blamed():
+    X, y = load_iris(return_X_y=True)
+    X = np.c_[X, X.sum(axis=1)]
+    model = RobustLDA("classical").fit(X, y)
+    assert suspect_cells(model, X[:1] + np.eye(5)[1] * 9, y[:1])["column"].to_list() == ["x1"]
+
+
+def test_pandas_keeps_its_index_and_names_and_labels_may_be_missing():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    X.index = y.index = [f"flower {i}" for i in X.index]
+    y = y.map({0: "s", 1: "ve", 2: "vi"})
+    model = RobustLDA().fit(X, y)
+    X.iloc[0, 0], y.iloc[1] = 51, None
+    rows = diagnose(model, X, y)
+    assert rows.index.equals(X.index)
+    assert rows.loc["flower 0", "cells"].startswith("sepal length (cm) = 51")
+    assert pd.isna(rows.loc["flower 1", "given"]) and not rows.loc["flower 1", "mislabelled"]
+    unlabelled = diagnose(model, pl.DataFrame(X.to_dict("list")))
+    assert "given" not in unlabelled.columns and not unlabelled["mislabelled"].any()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_gaps_dummies_constants_and_tiny_classes(kind):
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2, 3], [60, 60, 2, 1])
+    X = np.c_[rng.normal(size=(123, 3)) + 4 * y[:, None], np.eye(3)[rng.choice(3, 123)], y * 0]
+    X[rng.random(X.shape) < 0.05] = np.nan
+    X[5, 0], X[6] = 1e4, np.nan
+    model = make_classifier(kind).fit(X, y)
+    rows = diagnose(model, X, y)
+    assert rows["cells"][5].startswith("x0 = 10000")
+    assert rows.null_count().sum_horizontal()[0] == 0
+    assert rows["outlier"].sum() < 6
+    assert summarize(model, X, y).error < 0.15
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_wide_data_build_no_square_matrix(kind):
+    y = np.arange(24) % 2
+    X = np.random.default_rng(0).normal(size=(24, 3000)) + y[:, None]
+    model, new = make_classifier(kind).fit(X, y), X[:2].copy()
+    new[0, 7] = 1e3
+    tracemalloc.start()
+    cells, summary = diagnose(model, new, y[:2])["cells"], summarize(model, X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert cells[0].startswith("x7 = 1000") and summary.error < 0.1
+    assert peak < 8 * 3000**2 / 2
+
+
+def test_none_of_these_is_the_answer_for_outliers_only():
+    X, y = dirty_wine()
+    model = RobustLDA().fit(X, y)
+    assert predict_or_none(model, X[2:4]).tolist() == [0, None]
+
+
+@pytest.mark.parametrize("load", [load_wine, load_breast_cancer])
+def test_planted_faults_in_real_data_are_found(load):
+    (X, y), rng = load(return_X_y=True), np.random.default_rng(1)
+    apart = flagging.separated_pairs(X, y)
+    assert flagging.gross_rows(rng, X, y) >= 0.95
+    assert min(flagging.gross_cells(rng, X, y)) >= 0.95
+    assert np.mean([flagging.flipped_labels(rng, X, y, apart) for _ in range(4)]) >= 0.8
+    as_is = diagnose(RobustLDA().fit(X, y), X, y)
+    assert as_is["outlier"].mean() <= 0.1 and as_is["mislabelled"].mean() <= 0.03
+
+
+def test_bad_input_is_named():
+    X, y = load_iris(return_X_y=True)
+    model = RobustLDA().fit(X, y)
+    with pytest.raises(InputError, match="no class 3"):
+        diagnose(model, X, y + 1)
+    with pytest.raises(InputError, match="150 rows but y has 3"):
+        diagnose(model, X, y[:3])
+    with pytest.raises(InputError, match="not LinearDiscriminantAnalysis"):
+        diagnose(LinearDiscriminantAnalysis().fit(X, y), X)
