@@ -82,8 +82,8 @@ def test_a_damaged_cell_is_simulated_again(tmp_path):
     assert after.equals(before)
 
 
-def digest_of(source):
-    namespace = {"__name__": "__main__"}
+def digest_of(source, module="__main__"):
+    namespace = {"__name__": module} if module else {}
     exec(source, namespace)
     return fingerprint(namespace["model"])
 
@@ -101,8 +101,9 @@ def digest_of(source):
         ("np.tanh", "np.sinh"),
     ],
 )
-def test_the_fingerprint_follows_code_and_parameters(old, new):
-    before, after = digest_of(SOURCE), digest_of(SOURCE.replace(old, new))
+@pytest.mark.parametrize("module", ["__main__", None])
+def test_the_fingerprint_follows_code_and_parameters(old, new, module):
+    before, after = digest_of(SOURCE, module), digest_of(SOURCE.replace(old, new), module)
     assert None not in (before, after)
     assert before != after
 

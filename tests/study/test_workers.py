@@ -51,6 +51,11 @@ def test_an_active_client_survives_the_end_of_a_worker(serial, cluster):
         assert len(before - set(client.nthreads())) == 1
 
 
+def test_a_malformed_address_is_refused():
+    with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
+        study.run(DESIGN, "mq", scheduler="nonsense://")
+
+
 def test_no_jobs_is_refused():
     with pytest.raises(InputError, match="can't be 0"):
         study.run(DESIGN, "mq", n_jobs=0)

@@ -21,6 +21,7 @@ from typing import Any
 _BOOKKEEPING = re.compile(
     r"_abc_\w+|__(dict|weakref|slotnames|firstlineno|builtins|loader|spec|warningregistry)__"
 )
+_IMMUTABLE = 1 << 8  # The flag of classes written in C.
 
 
 def fingerprint(value: object) -> str | None:
@@ -58,6 +59,12 @@ def _library(module: str | None) -> str | None:
     return _package_digest((module or "builtins").partition(".")[0])
 
 
+def _class_library(kind: type) -> str | None:
+    """A class made at run time can name a library, such as `abc`, as its module."""
+    listed = getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
+    return _library(kind.__module__) if listed or kind.__flags__ & _IMMUTABLE else None
+
+
 class _Describer:
     """Turns an object into nested plain data."""
 
@@ -86,7 +93,7 @@ class _Describer:
         if isinstance(value, ModuleType):
             return value.__name__, _library(value.__name__) or _members(value)
         if isinstance(value, type):
-            body = _library(value.__module__) or (value.__bases__, _members(value))
+            body = _class_library(value) or (value.__bases__, _members(value))
             return value.__module__, value.__qualname__, body
         if isinstance(value, FunctionType):
             closure = tuple(cell.cell_contents for cell in value.__closure__ or ())
@@ -128,7 +135,9 @@ def _references(code: CodeType, namespace: dict[str, Any]) -> tuple[Any, ...]:
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             found.append(namespace.get(step.argval))
         elif step.opname == "IMPORT_NAME":
-            found.append(importlib.import_module(step.argval))
+            found.append(module := importlib.import_module(step.argval))
+        elif step.opname == "IMPORT_FROM":
+            __import__(module.__name__, fromlist=[step.argval])  # The name may be a submodule.
         elif isinstance(step.argval, CodeType):
             found.append(_references(step.argval, namespace))
     return tuple(found)

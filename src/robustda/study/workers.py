@@ -39,9 +39,12 @@ def _on_dask(
 ) -> Generator[T, None, None]:
     try:
         from dask.distributed import Client, as_completed
+        from distributed.comm import resolve_address
     except ImportError as error:
         raise InputError("A scheduler needs Dask: pip install 'robustda[dask]'.") from error
     try:
+        if isinstance(scheduler, str):
+            resolve_address(scheduler)  # A client with a malformed address hangs at exit.
         given = isinstance(scheduler, Client)
         connection = nullcontext(scheduler) if given else Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
