@@ -8,7 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from robustda._types import Array
 from robustda._validation import as_codes
-from robustda.covariance import Auto, Classical
+from robustda.covariance import MCD, Auto, Classical, CovarianceEstimator
 from robustda.covariance.rows import ArrayRows, Rows
 from robustda.discriminant.base import Discriminant, Fitted
 from robustda.discriminant.pursuit.cutoffs import CUTOFFS
@@ -16,7 +16,6 @@ from robustda.discriminant.pursuit.fitting import Pursuit
 from robustda.discriminant.pursuit.indices import INDICES, as_index
 from robustda.discriminant.pursuit.pair import ROWS_PER_COLUMN
 from robustda.discriminant.pursuit.rule import PursuitRule
-from robustda.discriminant.pursuit.search import in_plane, sideways
 from robustda.discriminant.screen import Screen
 from robustda.errors import InputError, choose
 
@@ -89,7 +88,7 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
         is_fisher = index is INDICES["fisher"]
         start = (Classical() if is_fisher else _start(rows)).estimate(rows)
         pursuit = Pursuit(rows.sample, start.centres, start.scatter, priors, costs, index, cutoff)
-        notes = start.notes
+        notes = start.notes if is_fisher else ()
         if not is_fisher and np.sort(rows.counts)[:2].sum() < ROWS_PER_COLUMN * rows.n_features:
             notes += (
                 f"Pairs of classes with fewer than {ROWS_PER_COLUMN} rows a column were not "
@@ -105,8 +104,8 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
     def index_profile(self, X: Any, y: Any, pair: int = 0) -> tuple[Array, Array]:
         """The index on these rows as one of `directions_` turns through half a circle.
 
-        Beyond two columns, it turns in the plane where the index slopes most. Large data are
-        sampled.
+        Beyond two columns, it turns towards the direction that ignores correlations: the gap
+        between the centres, over each column's variance. Large data are sampled.
 
         Returns
         -------
@@ -122,10 +121,9 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
         pursuit = Pursuit(
             sample, rule.centres, rule.scatter, rule.priors, rule.costs, index, cutoff
         )
-        two, direction = pursuit.pair(*rule.pairs[pair]), pursuit.whitened(rule.directions[pair])
         angles = np.arange(-90.0, 91.0)
-        values = two.values(in_plane(direction, sideways(two, direction), np.radians(angles)))
-        return angles, np.abs(values)
+        first, second = rule.pairs[pair]
+        return angles, pursuit.profile(first, second, rule.directions[pair], np.radians(angles))
 
     @property
     def covariance_(self) -> Array:
@@ -167,5 +165,6 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
         return len(self.rule_.pairs)
 
 
-def _start(rows: Rows) -> Any:
-    return Auto()
+def _start(rows: Rows) -> CovarianceEstimator:
+    """A plane is searched whole, wherever the search starts, so a quick estimate will do."""
+    return MCD() if rows.n_features == 2 and rows.counts.min() >= ROWS_PER_COLUMN else Auto()

@@ -18,7 +18,7 @@ from robustda.discriminant.pursuit.indices import INDICES, Index
 from robustda.discriminant.pursuit.pair import Pair
 from robustda.discriminant.pursuit.projections import Projections
 from robustda.discriminant.pursuit.rule import PursuitRule, class_pairs
-from robustda.discriminant.pursuit.search import pursue
+from robustda.discriminant.pursuit.search import across, in_plane, pursue
 from robustda.discriminant.rule import LinearRule
 
 
@@ -47,7 +47,7 @@ class Pursuit:
             half = (self.centres[k] - self.centres[j]) @ directions[number] / 2
             first, second = each_class[j][[k - 1]] - half, each_class[k][[j]] + half
             scores = Projections.of(first, second, self._weights(j, k), found[number][1])
-            signs = np.ones(1) if self.is_fisher else scores.signs
+            signs = np.ones(1) if self._is_fisher else scores.signs
             cutoff = self.cutoff(scores, signs) + half + self.centres[j] @ directions[number]
             value = np.abs(self.index(scores, self.cutoff, signs))  # Chen's count is negated.
             results[:, [number]] = signs, signs * cutoff, slope(scores, self.cutoff), value
@@ -56,31 +56,41 @@ class Pursuit:
             self.centres, self.scatter, self.priors, self.costs, directions, *results[1:]
         )
 
-    def pair(self, j: int, k: int) -> Pair:
+    def profile(self, j: int, k: int, direction: Array, angles: Array) -> Array:
+        """The index as a direction turns towards the standardised gap between the centres."""
+        start = self._whitened(direction)
+        plain = self._whitened(
+            (self.centres[k] - self.centres[j]) / self.scatter.scale / self.scatter.scale
+        )
+        side = np.array([-start[1], start[0]]) if len(start) == 2 else across(start, plain)
+        turned = in_plane(start, side, angles)
+        return np.abs(self._pair(j, k).values(turned / np.linalg.norm(turned, axis=1)[:, None]))
+
+    def _pair(self, j: int, k: int) -> Pair:
         """Two classes of the sample."""
         half = self._gap(j, k) / 2
-        slack = self.sample.slack / self.scatter.scale * (not self.is_fisher)
+        slack = self.sample.slack / self.scatter.scale * (not self._is_fisher)
         first, second = self._white[j] - half, self._white[k] + half
         weights = self._weights(j, k)
         return Pair(first, second, weights, self.scatter, slack, self.index, self.cutoff)
 
-    def whitened(self, direction: Array) -> Array:
+    def _whitened(self, direction: Array) -> Array:
         """A direction in the data's units, as a unit vector in the whitened coordinates."""
         return _unit(self.scatter.power(direction * self.scatter.scale, 0.5))
 
     @property
-    def is_fisher(self) -> bool:
+    def _is_fisher(self) -> bool:
         """Whether the index is the one that the classical plug-in direction maximises."""
         return self.index is INDICES["fisher"]
 
     def _search(self, j: int, k: int) -> tuple[Array, Array | float]:
-        pair, direction = self.pair(j, k), _unit(self._gap(j, k))
-        if not (self.is_fisher or pair.is_sparse):
+        pair, direction = self._pair(j, k), _unit(self._gap(j, k))
+        if not (self._is_fisher or pair.is_sparse):
             direction = pursue(pair, direction, partial(self._classical_direction, j, k))
         return direction, pair.floor(direction[None])
 
     def _classical_direction(self, j: int, k: int) -> Array:
-        return self.whitened(self._classical[k] - self._classical[j])
+        return self._whitened(self._classical[k] - self._classical[j])
 
     @cached_property
     def _classical(self) -> Array:

@@ -9,6 +9,8 @@ from robustda.discriminant.pursuit.cutoffs import CUTOFFS, adaptive
 from robustda.discriminant.pursuit.indices import INDICES
 from robustda.discriminant.pursuit.projections import Projections
 
+Rules = dict[tuple[str, str], tuple[Array, Array]]
+
 _ANGLES = np.radians(np.arange(180))
 DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _SCORES_AT_ONCE = 2**17
@@ -21,9 +23,7 @@ def _towards_second(scores: Projections, signs: Array) -> Array:
 _CUTOFFS = CUTOFFS | {"adaptive": _towards_second}
 
 
-def grid_rules(
-    first: Array, second: Array, methods: Sequence[tuple[str, str]]
-) -> dict[tuple[str, str], tuple[Array, Array]]:
+def grid_rules(first: Array, second: Array, methods: Sequence[tuple[str, str]]) -> Rules:
     """Fit each (index, cutoff) pair to many samples, with equal priors and the paper's rules.
 
     Those are: the first best angle wins; "fisher" and "chen" orient a direction by the means, and
@@ -41,7 +41,7 @@ def grid_rules(
         second class if ``coef @ x + intercept > 0``.
     """
     step = max(_SCORES_AT_ONCE // (len(DIRECTIONS) * (first.shape[1] + second.shape[1])), 1)
-    rules = {method: (np.empty((len(first), 2)), np.empty(len(first))) for method in methods}
+    rules: Rules = {m: (np.empty((len(first), 2)), np.empty(len(first))) for m in methods}
     for start in range(0, len(first), step):
         part = slice(start, start + step)
         x, y = ((DIRECTIONS @ X[part].mT).reshape(-1, X.shape[1]) for X in (first, second))

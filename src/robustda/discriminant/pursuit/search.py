@@ -26,46 +26,40 @@ def pursue(pair: Pair, start: Array, rival: Callable[[], Array]) -> Array:
     direction, and each later one the steepest ascent.
     """
     if len(start) == 2:
-        return _turn(pair, start, sideways(pair, start), _HALF_CIRCLE, zooms=(16, 4))
+        side = np.array([-start[1], start[0]])
+        side *= np.copysign(1.0, pair.along(side[None]).gap("median"))  # Whichever column is first.
+        return _turn(pair, start, side, _HALF_CIRCLE, zooms=(16, 4))
     other = rival()
-    across = _across(start, other)
-    towards_rival = np.arctan2(other @ across, other @ start)
-    direction = _turn(pair, start, across, np.append(_HALF_CIRCLE[::5], towards_rival))
+    side = across(start, other)
+    towards_rival = np.arctan2(other @ side, other @ start)
+    direction = _turn(pair, start, side, np.append(_HALF_CIRCLE[::5], towards_rival))
     for probe in _PROBES:
         direction = _turn(pair, direction, _uphill(pair, direction, probe), _NEARBY)
     return direction
 
 
-def sideways(pair: Pair, direction: Array) -> Array:
-    """A unit vector across the direction, whichever way round the columns are."""
-    if len(direction) != 2:
-        return _uphill(pair, direction, _PROBES[0])
-    across = np.array([[-direction[1], direction[0]]])
-    return across[0] * np.copysign(1.0, pair.along(across).gap("median"))
-
-
-def in_plane(direction: Array, across: Array, angles: Array) -> Array:
+def in_plane(direction: Array, side: Array, angles: Array) -> Array:
     """The direction turned by each angle, (m, p)."""
-    return np.cos(angles)[:, None] * direction + np.sin(angles)[:, None] * across
+    return np.cos(angles)[:, None] * direction + np.sin(angles)[:, None] * side
 
 
 def _turn(
-    pair: Pair, direction: Array, across: Array, angles: Array, zooms: tuple[int, ...] = (3,)
+    pair: Pair, direction: Array, side: Array, angles: Array, zooms: tuple[int, ...] = (3,)
 ) -> Array:
     """Try the angles, then finer ones about as many of the best as each zoom says."""
-    if not across.any():
+    if not side.any():
         return direction
 
     def merit(angles: Array) -> Array:
         # The slight penalty settles ties: the smaller turn wins, and then the positive one.
-        return pair.values(in_plane(direction, across, angles)) - 1e-5 * np.abs(angles - 1e-4)
+        return pair.values(in_plane(direction, side, angles)) - 1e-5 * np.abs(angles - 1e-4)
 
     step, merits = angles[1] - angles[0], merit(angles)
     for peaks in zooms:
         finer = np.add.outer(angles[np.argsort(-merits)[:peaks]], step * _ZOOM).ravel()
         angles, merits = np.concatenate([angles, finer]), np.concatenate([merits, merit(finer)])
         step /= 7
-    return in_plane(direction, across, angles[[merits.argmax()]])[0]
+    return in_plane(direction, side, angles[[merits.argmax()]])[0]
 
 
 def _uphill(pair: Pair, direction: Array, probe: float) -> Array:
@@ -73,10 +67,10 @@ def _uphill(pair: Pair, direction: Array, probe: float) -> Array:
     steps = probe * (np.eye(len(direction)) - np.outer(direction, direction))
     probes = np.vstack([direction + steps, direction - steps])
     ahead, behind = pair.values(probes / np.linalg.norm(probes, axis=1)[:, None]).reshape(2, -1)
-    return _across(direction, ahead - behind)
+    return across(direction, ahead - behind)
 
 
-def _across(direction: Array, vector: Array) -> Array:
+def across(direction: Array, vector: Array) -> Array:
     """The unit vector along the part of `vector` across the direction, or 0 if there is none."""
     vector = vector - (vector @ direction) * direction
     length = np.linalg.norm(vector)
