@@ -63,6 +63,16 @@ class Data:
         int | None, Option(metavar="N", min=0, help="The row of column names, or 0 for none.")
     ] = None
 
+    def files(self) -> list[str]:
+        """The files that are read, which no output may replace. A missing one is refused."""
+        from robustda.io.sources import locate
+
+        return [self.path if self.path == "-" else str(locate(self.path))]
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user set, as the reader's keywords."""
+        return {k: value for k, value in asdict(self).items() if value is not None and k != "path"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingData(Data):
@@ -87,8 +97,7 @@ class TrainingData(Data):
         """Read the training set, and print what was skipped or left out."""
         from robustda.io import read_training
 
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        training = read_training(given.pop("path"), **given)
+        training = read_training(self.path, **self.given())
         for note in training.notes:
             console.note(note)
         return training
@@ -97,7 +106,9 @@ class TrainingData(Data):
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of a command's dataclass parameters as parameters of their own."""
     own = inspect.signature(command, eval_str=True).parameters
-    groups = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)
+    }
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
@@ -107,7 +118,9 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**given, **built)
 
-    required, optional, shared = [], [], []
+    required: list[inspect.Parameter] = []
+    optional: list[inspect.Parameter] = []
+    shared: list[inspect.Parameter] = []
     for name, parameter in own.items():
         inner = (
             inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]

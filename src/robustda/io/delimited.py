@@ -177,7 +177,8 @@ class _Reader:
 
     def parse(self, block: bytes, last: bool) -> Table:
         """The rows of a block, without blank ones and, in the last block, without the footer."""
-        frame, lengths = None, {}
+        frame = None
+        lengths: dict[int, int] = {}
         if self.separator != " " and block.strip():
             frame = self._parse_regular(block, self.schema)
             if frame is None:
@@ -231,7 +232,7 @@ def read_delimited(file: IO[bytes], request: Request) -> Iterator[Table]:
     try:
         with ExitStack() as stack:
             if encoding != "utf_8" or old_line_ends:
-                source = io.TextIOWrapper(file, encoding)  # type: ignore[type-var]
+                source = io.TextIOWrapper(file, encoding)
                 file = stack.enter_context(tempfile.TemporaryFile())
                 with source:
                     while text := source.read(2**20):

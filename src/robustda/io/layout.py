@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import polars as pl
 
@@ -16,6 +17,7 @@ HEAD_ROWS = 300
 Row = Sequence[str]
 
 _MISSING = re.compile(MISSING_NUMBER)
+_PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
 _TOTAL = re.compile(
     r"(grand |column )?(totals?|totale|totaal|sum|summe|gesamt|somme|suma|mean|average|avg|median"
     r"|mittelwert|moyenne|sd|s\.d\.|std\.? ?(dev\.?)?|standard deviation|sem|min(imum)?|max(imum)?"
@@ -84,9 +86,12 @@ def _is_data(row: Row, numeric: set[int], below: Sequence[Row]) -> bool:
     cells = [cell for at, cell in enumerate(row) if at in numeric and not _MISSING.match(cell)]
     if not cells or not all(map(looks_numeric, cells)):
         return False
-    steps = [(len(cell), cell) for cell in cells]
-    ordered = len(set(steps)) == len(steps) > 2 and sorted(steps) in (steps, steps[::-1])
-    return _recurs(row, below) or not ordered
+    if _recurs(row, below) or len(cells) < 2 or not all(map(_PLAIN.fullmatch, cells)):
+        return True
+    steps = {round(float(b) - float(a), 6) for a, b in pairwise(cells)}
+    even = len(steps) == 1 and 0 not in steps and (len(cells) > 3 or cells[:2] == ["0", "1"])
+    titled = any(cell and not looks_numeric(cell) for cell in row)
+    return not (even or (titled and len(cells) > 3 and (min(steps) > 0 or max(steps) < 0)))
 
 
 def find_layout(head: Sequence[Row], wanted: Sequence[str], header_row: int | None) -> Layout:

@@ -21,7 +21,7 @@ from robustda.io.spelling import read_categories, read_labels
 from robustda.io.table import ReadOptions, Request, Table
 from robustda.io.text import MISSING_TEXT, as_text, find_names, fold, listing, quote
 
-_WHY = {
+_WHY: dict[Role, str] = {
     "ID": "an ID or row number",
     "date": "dates or times",
     "code": "codes with leading zeros",
@@ -160,7 +160,7 @@ def _names(given: Sequence[str] | str) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
-def _resolve(given: Sequence[str], table: Table) -> list[str]:
+def resolve_names(given: Sequence[str], table: Table) -> list[str]:
     """Each entry is one column's name, or several names with commas between them."""
     known = set(map(fold, table.cells.columns)) if given else set()
     parts = [x for entry in given for x in ([entry] if fold(entry) in known else entry.split(","))]
@@ -208,7 +208,7 @@ def read_training(
     table = load_table(source, make_request(ReadOptions(**options), [label], text))
     (label,) = find_names([label], table.cells.columns)
     id = id and find_names([id], table.cells.columns)[0]
-    features, drop, categorical = (_resolve(x, table) for x in (features, drop, categorical))
+    features, drop, categorical = (resolve_names(x, table) for x in (features, drop, categorical))
     for name, option in ((label, "--label"), (id, "--id")):
         if name in features or name in categorical:
             raise InputError(
@@ -218,7 +218,7 @@ def read_training(
     y, known = read_labels(table, label, na_is_class, match_case)
     table = table.filter(known)
 
-    class_blocks = np.count_nonzero(y[1:] != y[:-1]) < min(limits.CLASSES, max(2, len(y) / 10))
+    class_blocks = int(np.count_nonzero(y[1:] != y[:-1])) < min(limits.CLASSES, max(2, len(y) / 10))
     skipped = {label, id, *drop}
     offered = dict.fromkeys([*features, *categorical] if features else table.cells.columns)
     roles = {name: role_of(table, name, class_blocks) for name in offered if name not in skipped}

@@ -23,7 +23,7 @@ from robustda.io.table import ReadOptions, Request, Table, join
 
 EXAMPLES = {"example:diabetes": Path(__file__).parents[1] / "data" / "diabetes.csv"}
 PARQUET_CELLS = 2_000_000  # in one run of rows
-_DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 Source = Any  # a path, "-", "example:NAME" or a data frame
@@ -52,7 +52,7 @@ def _checked(options: ReadOptions) -> ReadOptions:
         "".encode(encoding or "ascii")
     except LookupError:
         raise InputError(f"Unknown encoding {options.encoding!r}. Try cp1252 or utf-8.") from None
-    decimal = options.decimal and choose(_DECIMALS, options.decimal, "decimal mark")
+    decimal = options.decimal and choose(DECIMALS, options.decimal, "decimal mark")
     return replace(options, separator=separator, decimal=decimal)
 
 

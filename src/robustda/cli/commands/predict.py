@@ -1,0 +1,54 @@
+"""`robustda predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from robustda.cli import console, options
+
+
+def predict(
+    model: Annotated[
+        Path, Argument(metavar="MODEL.json", help="From fit --out, or robustda.save.")
+    ],
+    data: options.Data,
+    out: Annotated[
+        Path | None,
+        Option(
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv, .xlsx or .parquet file. By default, CSV on standard output.",
+        ),
+    ] = None,
+    none_of_these: Annotated[
+        bool,
+        Option("--none-of-these", help="Give that answer for a row that is unlike every class."),
+    ] = False,
+    features: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="The columns in order, for a model fitted on a bare array."),
+    ] = None,
+) -> None:
+    """Classify each row of a table with a saved model."""
+    from robustda.io import load, write_table
+    from robustda.io.predictions import stream_predictions
+    from robustda.io.writers import write_csv
+
+    notes: list[str] = []
+    frames = stream_predictions(
+        load(model),
+        data.path,
+        notes,
+        features=features or (),
+        none_of_these=none_of_these,
+        **data.given(),
+    )
+    if out and str(out) != "-":
+        write_table(frames, out, inputs=[model, *data.files()])
+    else:
+        write_csv(frames, sys.stdout.buffer)
+    for note in notes:
+        console.note(note)
