@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from robustda._threads import serial_blas
@@ -119,6 +120,9 @@ def run(
 def _simulate(
     scenario: Scenario, number: int, methods: dict[str, Method]
 ) -> tuple[Scenario, int, dict[str, Outcome]]:
+    # Once glibc has freed one large array, it keeps the pages of the block's many smaller ones
+    # instead of faulting them in afresh. That saves a fifth of Melik's study.
+    np.empty(2**21)
     block = Block(scenario, number)
     with serial_blas:
         return scenario, number, {name: method.assess(block) for name, method in methods.items()}

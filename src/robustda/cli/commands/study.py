@@ -79,10 +79,9 @@ def rate(value: float | None) -> str:
 
 def write_table(table: "DataFrame", path: Path, *inputs: Path) -> None:
     """Write a CSV file, and say so."""
-    from robustda.io.atomic import atomic_write
+    from robustda.io import writers
 
-    with atomic_write(path, inputs) as file:
-        table.write_csv(file)
+    writers.write_table(table, path, inputs)
     console.note(f"Wrote {path}.")
 
 
