@@ -10,9 +10,9 @@ from robustda._types import Array, Codes
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import regularised
 from robustda.covariance.iteration import fixed_point, resized
+from robustda.covariance.limits import checked, require_rows
 from robustda.covariance.moments import Estimate, Moments
 from robustda.covariance.rows import Rows
-from robustda.covariance.search import checked, require_rows
 from robustda.errors import choose
 
 

@@ -2,9 +2,10 @@
 
 from robustda.covariance import small_sample
 from robustda.covariance.iteration import concentrated, resized, tolerant
+from robustda.covariance.limits import require_rows
 from robustda.covariance.reweighted import Raw, Reweighted, consistency
 from robustda.covariance.rows import Rows
-from robustda.covariance.search import Search, require_rows, subset_size
+from robustda.covariance.search import Search, subset_size
 
 
 class MCD(Reweighted):
@@ -35,8 +36,10 @@ class MCD(Reweighted):
         require_rows(rows, "mcd")
         search = Search.of(rows.sample, subset_size(rows.sample, self.support_fraction))
         subset = search.finalists()[0]
-        bias, cutoff = small_sample.corrections("mcd", search.size, search.dimensions, search.share)
-        factor = consistency(search.share, search.dimensions) / bias
+        factor, cutoff = small_sample.corrections(
+            "mcd", search.size, search.dimensions, search.share
+        )
+        factor *= consistency(search.share, search.dimensions)
         raw = search.estimate(subset, factor)
         if rows.is_sampled:
             raw = tolerant(resized(concentrated(rows, raw, search.share), factor), rows.sample)

@@ -6,10 +6,10 @@ from robustda.covariance import bisquare
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import regularised
 from robustda.covariance.iteration import fixed_point, resized
+from robustda.covariance.limits import checked, require_rows
 from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import Rows
 from robustda.covariance.s import s_estimate
-from robustda.covariance.search import checked, require_rows
 
 
 class MM(CovarianceEstimator):

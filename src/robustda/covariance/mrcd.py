@@ -7,10 +7,12 @@ import numpy as np
 
 from robustda._types import Array
 from robustda.covariance.iteration import concentrated, resized
+from robustda.covariance.limits import checked
 from robustda.covariance.reweighted import Raw, Reweighted, consistency
 from robustda.covariance.rows import Rows
 from robustda.covariance.sample import Sample
-from robustda.covariance.search import Search, checked
+from robustda.covariance.search import Search
+from robustda.covariance.starts import published_guesses
 from robustda.univariate import qn
 
 
@@ -25,7 +27,7 @@ class MRCD(Reweighted):
     ----------
     support_fraction : float from 0.5 to 1, default=0.5
         The subset's share of the rows.
-    rho : float from 0 to 0.999, default=None
+    rho : float from 0 to 0.999999, default=None
         By default, just enough to bring the starting subsets within `max_condition`.
     max_condition : float, default=50
         The largest ratio of eigenvalues that needs no regularisation.
@@ -64,16 +66,16 @@ class MRCD(Reweighted):
         unbiased = factor * size / max(size - classes, 1)
 
         scaled = _spanned(replace(search, Z=search.Z / target, ridge=search.ridge / target**2))
+        guesses = published_guesses(scaled.Z, scaled.ridge)
         if self.rho is None:
-            rho = _rho(
-                scaled, unbiased / size, checked(self.max_condition, "max_condition", 2, 1e12)
-            )
+            condition = checked(self.max_condition, "max_condition", 2, 1e12)
+            rho = _rho(scaled, guesses, unbiased / size, condition)
         else:
-            rho = checked(self.rho, "rho", 0, 0.999)
+            rho = checked(self.rho, "rho", 0, 0.999999)
         scaled = replace(scaled, ridge=scaled.ridge + rho / ((1 - rho) * unbiased))
-        subset = scaled.finalists(effort=0.5)[0]
+        subset = scaled.finalists(guesses)[0]
 
-        search = replace(search, ridge=(1 - rho) * search.ridge + rho * target**2)
+        search = replace(search, ridge=rho * target**2)
         estimate = search.estimate(subset, (1 - rho) * unbiased)
         if rows.is_sampled:
             estimate = resized(concentrated(rows, estimate, search.share), (1 - rho) * factor)
@@ -83,10 +85,10 @@ class MRCD(Reweighted):
 
 
 def _target(sample: Sample) -> Array:
-    """Each column's Qn, in units of the sample's scale, which stands in where ties shrink Qn."""
+    """Each column's Qn, in units of the sample's scale, which stands in where ties make Qn 0."""
     n = len(sample.X)
     scale = qn(sample.completed[0]) * n / (n + (1.4 if n % 2 else 3.8))  # Croux and Rousseeuw 1992
-    return np.where((scale > 1e-3) & (sample.slack == 0), scale, 1.0)
+    return np.where(scale > 1e-3, scale, 1.0)
 
 
 def _spanned(search: Search) -> Search:
@@ -99,9 +101,9 @@ def _spanned(search: Search) -> Search:
     return replace(search, Z=scores, ridge=np.zeros(n))
 
 
-def _rho(search: Search, factor: float, condition: float) -> float:
+def _rho(search: Search, guesses: Array, factor: float, condition: float) -> float:
     """The most that a starting subset needs, or if that is over 0.1, the median but at least 0.1."""
-    residuals = np.array([search.moments(subset)[2] for subset in search.central_subsets()])
+    residuals = np.array([search.moments(search.nearest(guess))[2] for guess in guesses])
     variances = factor * np.linalg.eigvalsh(residuals.mT @ residuals)
     odds = np.maximum(variances[:, -1] - condition * variances[:, 0], 0) / (condition - 1)
     needs = odds / (1 + odds)

@@ -5,13 +5,14 @@ from scipy.special import chdtri
 
 from robustda._types import Array
 from robustda.covariance import small_sample
+from robustda.covariance.limits import require_rows
 from robustda.covariance.reweighted import Raw, Reweighted
 from robustda.covariance.rows import Rows
-from robustda.covariance.search import Search, require_rows, subset_size
+from robustda.covariance.search import Search, subset_size
 
-_CANDIDATES = 5
-_TRIAL_STEPS = 15
-_FINAL_STEPS = 150
+_CANDIDATES = 3
+_TRIAL_STEPS = 10
+_FINAL_STEPS = 60
 
 
 class MVE(Reweighted):
@@ -43,8 +44,8 @@ class MVE(Reweighted):
         ]
         _, weights, radius = _shrink(search, min(trials, key=_volume)[1], _FINAL_STEPS)
         n, p = search.size, search.dimensions
-        bias, cutoff = small_sample.corrections("mve", n, p, search.share)
-        factor = radius / chdtri(p, max(1 - search.share, 0.5 / n)) / bias
+        factor, cutoff = small_sample.corrections("mve", n, p, search.share)
+        factor *= radius / chdtri(p, max(1 - search.share, 0.5 / n))
         subset = search.nearest(search.distances(weights)[0])
         return Raw(search.estimate(weights, factor), cutoff, search.index[subset > 0])
 
@@ -69,6 +70,6 @@ def _shrink(search: Search, weights: Array, steps: int) -> tuple[float, Array, f
         volume = log_determinant + search.dimensions * np.log(radius)
         best = min(best, (volume, weights, radius), key=_volume)
         weights = (weights + 1e-3 * inside) * (distances + 1e-12)
-        weights *= np.where(distances < 1.0 * radius, 1, inside)
+        weights *= np.where(distances < radius, 1, inside)
         weights *= np.repeat(search.quotas / np.add.reduceat(weights, firsts), sizes)
     return best

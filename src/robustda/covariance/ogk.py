@@ -1,5 +1,6 @@
 """The orthogonalised Gnanadesikan-Kettenring estimator."""
 
+from collections.abc import Callable
 from numbers import Integral
 
 import numpy as np
@@ -7,11 +8,11 @@ from scipy.special import chdtri, ndtr, ndtri
 
 from robustda._jit import jit
 from robustda._types import Array
+from robustda.covariance.limits import capped, checked, require_rows
 from robustda.covariance.moments import Estimate
 from robustda.covariance.reweighted import Raw, Reweighted
 from robustda.covariance.rows import Rows
 from robustda.covariance.scatter import Scatter
-from robustda.covariance.search import LARGEST_CELL, checked, require_rows
 from robustda.errors import InputError
 from robustda.univariate.ordered import MAD_CONSTANT, sorted_mad, sorted_median
 
@@ -57,9 +58,9 @@ class OGK(Reweighted):
             raise InputError(f"n_iter must be a whole number from 1 up, not {self.n_iter!r}.")
         require_rows(rows, "ogk")
         sample, p = rows.sample, rows.n_features
-        Z, ridge = sample.completed
+        Z, ridge = capped(sample)
         # The rows are always `columns.T @ back`, and `columns` is always `forth @ Z.T`.
-        columns = np.ascontiguousarray(Z.T).clip(-LARGEST_CELL, LARGEST_CELL)
+        columns = np.ascontiguousarray(Z.T)
         back, forth = np.eye(p), np.eye(p)
 
         def deviations() -> Array:
@@ -68,7 +69,7 @@ class OGK(Reweighted):
         for _ in range(self.n_iter):
             scale = deviations()
             columns /= scale
-            axes = np.linalg.eigh(_pairwise(columns))[1].T
+            axes = np.linalg.eigh(pairwise_covariances(columns, lambda x: _tau(x)[1]))[1].T
             columns, forth, back = axes @ columns, axes @ (forth / scale), axes @ (back * scale)
 
         classes = range(len(rows.counts))
@@ -83,15 +84,15 @@ class OGK(Reweighted):
         return Raw(Estimate(centres, scatter, rows.counts.astype(np.float64)), cutoff, level=level)
 
 
-def _pairwise(columns: Array) -> Array:
-    """Ones on the diagonal, and below it (τ(u + v)² - τ(u - v)²) / 4 for each pair of columns."""
+def pairwise_covariances(columns: Array, variances: Callable[[Array], Array]) -> Array:
+    """Ones on the diagonal, and below it (σ²(u + v) - σ²(u - v)) / 4 for each pair of columns."""
     matrix = np.eye(len(columns))
     pairs = np.nonzero(np.tri(len(columns), k=-1))
     size = _CELLS_AT_ONCE // columns.shape[1] + 1
     for start in range(0, len(pairs[0]), size):
         first, second = (index[start : start + size] for index in pairs)
         u, v = columns[first], columns[second]
-        matrix[first, second] = (_tau(u + v)[1] - _tau(u - v)[1]) / 4
+        matrix[first, second] = (variances(u + v) - variances(u - v)) / 4
     return matrix
 
 

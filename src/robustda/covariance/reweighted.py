@@ -14,6 +14,7 @@ from robustda.covariance.classical import regularised
 from robustda.covariance.iteration import resized
 from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import ArrayRows, Rows
+from robustda.covariance.small_sample import LEVEL
 
 
 class Raw(NamedTuple):
@@ -26,7 +27,7 @@ class Raw(NamedTuple):
     estimate: Estimate
     cutoff: float | None
     subset: Codes | None = None
-    level: float = 0.975
+    level: float = LEVEL
 
 
 def consistency(share: float, dimensions: int) -> float:

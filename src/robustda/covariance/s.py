@@ -7,9 +7,10 @@ from robustda.covariance import bisquare
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import regularised
 from robustda.covariance.iteration import distances_from, fixed_point, resized, tolerant
+from robustda.covariance.limits import checked, require_rows
 from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import Rows
-from robustda.covariance.search import Search, checked, require_rows, subset_size
+from robustda.covariance.search import Search, subset_size
 
 _TRIAL_STEPS = 12
 _CANDIDATES = 6

@@ -4,42 +4,24 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 
 from robustda._types import Array, Codes
 from robustda.covariance._concentration import concentrate, keep_nearest, whiten
+from robustda.covariance.limits import capped, checked
 from robustda.covariance.moments import Estimate
-from robustda.covariance.rows import Rows
 from robustda.covariance.sample import Sample
 from robustda.covariance.scatter import Scatter
-from robustda.covariance.starts import bounded_shapes, distances_along
-from robustda.errors import InputError
+from robustda.covariance.starts import quick_guesses
 
-# Searches see standardised cells capped here, so that one cell's rounding can't swamp the others.
-LARGEST_CELL = 1e6
 # Rows this many times as far from the medians as the nearest half are left out of a search. In
 # many dimensions, a subset around a distant point mass would have the smallest determinant.
 _REACH = 3
 _MOST_STEPS = 100
-
-
-def require_rows(rows: Rows, method: str) -> None:
-    """Refuse data with too few rows to fill the columns and leave one out."""
-    n, needed = int(rows.counts.sum()), rows.n_features + len(rows.counts) + 1
-    if n < needed:
-        raise InputError(
-            f'Method "{method}" needs at least {needed} rows for {rows.n_features} columns, but '
-            f'there are {n} (n_samples = {n}). Use method="auto" or "mrcd".'
-        )
-
-
-def checked(value: object, name: str, low: float, high: float) -> float:
-    """A parameter that must be a number from `low` to `high`."""
-    if not (isinstance(value, Real) and low <= float(value) <= high):
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
-    return float(value)
+# How many small subsets to start from, and how many subsets to take all the way. Residuals about
+# several classes have had their clusters taken out, so they need fewer.
+_ALONE, _POOLED = (40, 8), (8, 3)
 
 
 def subset_size(sample: Sample, support_fraction: float) -> int:
@@ -75,8 +57,7 @@ class Search:
     @classmethod
     def of(cls, sample: Sample, size: int) -> Search:
         """Prepare to search for subsets of about `size` rows."""
-        Z, ridge = sample.completed
-        Z = Z.clip(-LARGEST_CELL, LARGEST_CELL)
+        Z, ridge = capped(sample)
         n, p = Z.shape
         quotas = -(-size * sample.counts // n)
         squares, keys, members = np.einsum("ij,ij->i", Z, Z), np.empty(n), []
@@ -121,15 +102,13 @@ class Search:
         keep_nearest(distances, self.bounds, self.quotas, subset)
         return subset
 
-    def central_subsets(self) -> list[Array]:
-        """The rows nearest the medians, and those nearest the centre by three robust shapes."""
-        guesses = distances_along(self.Z, bounded_shapes(self.Z), self.ridge)
-        return [self.nearest(guess) for guess in (np.einsum("ij,ij->i", self.Z, self.Z), *guesses)]
-
-    def starts(self, count: int) -> Array:
-        """All the rows, the central subsets, and `count` small ones picked by the rows' ranking."""
+    def starts(self, guesses: Array, count: int) -> Array:
+        """All the rows, the nearest by each guess, and `count` small subsets spread over them."""
         n, p = self.Z.shape
-        subsets = np.vstack([np.ones(n), *self.central_subsets(), np.zeros((count, n))])
+        subsets = np.zeros((2 + len(guesses) + count, n))
+        subsets[0] = 1
+        for row, guess in enumerate([np.einsum("ij,ij->i", self.Z, self.Z), *guesses], 1):
+            keep_nearest(guess, self.bounds, self.quotas, subsets[row])
         size = min(p + len(self.quotas), self.quotas.sum())
         picks = np.random.default_rng(0).random((count, n)).argpartition(size - 1)[:, :size]
         subsets[np.arange(-count, 0)[:, None], self.ranking[picks]] = 1
@@ -142,11 +121,12 @@ class Search:
         gaps = np.round(objectives - objectives.min(), 4)
         return subsets[np.unique(gaps, return_index=True)[1][:keep]]
 
-    def finalists(self, effort: float = 1) -> Array:
+    def finalists(self, guesses: Array | None = None) -> Array:
         """Subsets with locally smallest determinants, the best first."""
-        count = int(effort * (20 if len(self.quotas) > 1 else 100))
-        subsets = self.best(self.starts(count), 2, count // 5)
-        return self.best(subsets, _MOST_STEPS, len(subsets))
+        count, keep = _POOLED if len(self.quotas) > 1 else _ALONE
+        if guesses is None:
+            guesses = quick_guesses(self.Z, self.ridge)
+        return self.best(self.best(self.starts(guesses, count), 2, keep), _MOST_STEPS, keep)
 
     def moments(self, weights: Array) -> tuple[Array, Array, Array]:
         """Each class's total weight and weighted mean, and the residuals times √weight."""

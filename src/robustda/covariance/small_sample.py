@@ -1,6 +1,39 @@
-from scipy.special import fdtri
+"""Small-sample corrections for MCD and MVE, fitted to simulations by benchmarks/small_sample.py.
+
+A search finds a subset that is tighter than the population's inner half, and the more so the fewer
+the rows. So the raw scatter is too small, and the rows outside the subset seem too far.
+"""
+
+import numpy as np
+from scipy.special import chdtri
+
+from robustda._types import Array
+
+LEVEL = 0.975
+
+# For each method: the coefficients of `terms` in log log of the scatter's and the cutoff's factors.
+COEFFICIENTS = {
+    "mcd": [
+        [1.304, -0.503, -0.024, -0.846, 0.247, 1.268, 0.06],
+        [2.735, -0.545, -1.954, -0.883, 0.159, 0.495, 0.284],
+    ],
+    "mve": [
+        [1.426, -0.421, 0.039, -0.697, -0.549, 0.212, -0.133],
+        [2.478, -0.512, -1.687, -0.805, 0.243, 0.451, 0.131],
+    ],
+}
 
 
-def corrections(method, n, p, share):
-    m = n * share
-    return 1.0, p * m / max(m - p + 1, 1) * fdtri(p, max(m - p + 1, 1), 0.975)
+def terms(n: int, p: int, share: float) -> Array:
+    """What the corrections depend on, for n rows, p dimensions and a subset of this share."""
+    spare = np.log(max(n * share - p, 1) / p)
+    p = min(p, 50)  # the most that were simulated
+    return np.array([1, np.log(p), 1 / p, spare, np.exp(-spare / 2), np.log(1 - share), spare / p])
+
+
+def corrections(method: str, n: int, p: int, share: float) -> tuple[float, float]:
+    """The raw scatter's factor, and the squared distance that then holds `LEVEL` of normal rows."""
+    if share >= 1:
+        return n / (n - 1), float(chdtri(p, 1 - LEVEL))
+    factor, widening = np.exp(np.exp(np.dot(COEFFICIENTS[method], terms(n, p, share))))
+    return factor * n / (n - 1), widening * chdtri(p, 1 - LEVEL)
