@@ -258,3 +258,16 @@ def test_profile_passes_through_the_index_reached(index, p):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         ProjectionPursuitLDA(**arguments).fit(*draw(20))
+
+
+def test_copies_of_one_row_do_not_mislead_the_search():
+    (X, y), test = draw(21, (500, 500), 6), draw(22, (2000, 2000), 6)
+    X[:300], X[-300:] = np.median(X[y == 0], axis=0), np.median(X[y == 1], axis=0)
+    assert ProjectionPursuitLDA().fit(X, y).score(*test) > 0.82  # The best possible is 0.84.
+
+
+@pytest.mark.parametrize("index", ROBUST)
+def test_a_weak_dummy_whose_medians_differ_does_not_take_over(index):
+    X, y = draw(23, (2000, 2000), 3, gap=3)
+    X = np.c_[X, np.random.default_rng(24).random(len(y)) < 0.35 + 0.3 * y]
+    assert ProjectionPursuitLDA(index).fit(X[::10], y[::10]).score(X, y) > 0.9

@@ -167,4 +167,5 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
 
 def _start(rows: Rows) -> CovarianceEstimator:
     """A plane is searched whole, wherever the search starts, so a quick estimate will do."""
-    return MCD() if rows.n_features == 2 and rows.counts.min() >= ROWS_PER_COLUMN else Auto()
+    is_plane = rows.n_features == 2 and rows.counts.min() >= ROWS_PER_COLUMN
+    return MCD() if is_plane and not rows.sample.slack.any() else Auto()

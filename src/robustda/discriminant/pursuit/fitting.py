@@ -85,7 +85,7 @@ class Pursuit:
 
     def _search(self, j: int, k: int) -> tuple[Array, Array | float]:
         pair, direction = self._pair(j, k), _unit(self._gap(j, k))
-        if not (self._is_fisher or pair.is_sparse):
+        if not self._is_fisher:
             direction = pursue(pair, direction, partial(self._classical_direction, j, k))
         return direction, pair.floor(direction[None])
 

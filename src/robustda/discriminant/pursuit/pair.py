@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,13 +38,13 @@ class Pair:
     cutoff: Cutoff
 
     @property
-    def is_sparse(self) -> bool:
-        """Whether the rows are too few to search on, or to show a scale below the scatter's."""
-        return len(self.first) + len(self.second) < ROWS_PER_COLUMN * len(self.slack)
+    def planes(self) -> int:
+        """How many planes of ascent the rows can bear."""
+        return (len(self.first) + len(self.second)) // (ROWS_PER_COLUMN * len(self.slack))
 
     def floor(self, directions: Array) -> Array | float:
         """The least scale that is believed along each of m directions, (m, p)."""
-        least = 1.0 if self.is_sparse else _LEAST_SCALE
+        least = _LEAST_SCALE if self.planes else 1.0  # Few rows can't contradict the scatter.
         if not self.slack.any():
             return least
         spread = np.linalg.norm(self.scatter.power(directions, -0.5) * self.slack, axis=1)
@@ -54,6 +54,13 @@ class Pair:
         """The scores along each direction."""
         first, second = directions @ self.first.T, directions @ self.second.T
         return Projections.of(first, second, self.weights, self.floor(directions))
+
+    def is_tied(self, direction: Array) -> bool:
+        """Whether most rows sit on their class's median, as copies of one row do."""
+        if not self.slack.any():
+            return False
+        scores = replace(self.along(direction[None]), floor=0.0)
+        return scores.scale("median", "mad")[0] < _LEAST_SCALE
 
     def values(self, directions: Array) -> Array:
         """The index of each direction."""

@@ -93,7 +93,8 @@ class Projections:
     @cached_property
     def total_mad(self) -> Array:
         """MADn of both classes together."""
-        return np.maximum(_apply(sorted_mad, _merged(self.first, self.second)), self.floor)
+        # The floor is doubled, since this scale spans the gap between the classes too.
+        return np.maximum(_apply(sorted_mad, _merged(self.first, self.second)), 2 * self.floor)
 
     @cached_property
     def signs(self) -> Array:

@@ -23,8 +23,10 @@ def pursue(pair: Pair, start: Array, rival: Callable[[], Array]) -> Array:
     """The best direction found from `start`.
 
     Two columns are one plane, which is searched whole. Otherwise the first plane holds the rival
-    direction, and each later one the steepest ascent.
+    direction, and each later one the steepest ascent. Too few or too tied rows keep the start.
     """
+    if not pair.planes or pair.is_tied(start):
+        return start
     if len(start) == 2:
         side = np.array([-start[1], start[0]])
         side *= np.copysign(1.0, pair.along(side[None]).gap("median"))  # Whichever column is first.
@@ -33,7 +35,7 @@ def pursue(pair: Pair, start: Array, rival: Callable[[], Array]) -> Array:
     side = across(start, other)
     towards_rival = np.arctan2(other @ side, other @ start)
     direction = _turn(pair, start, side, np.append(_HALF_CIRCLE[::5], towards_rival))
-    for probe in _PROBES:
+    for probe in _PROBES[: pair.planes]:
         direction = _turn(pair, direction, _uphill(pair, direction, probe), _NEARBY)
     return direction
 
