@@ -67,14 +67,16 @@ def _separator(text: str) -> str:
     return " " if agreement(" ") > max(1, 4 * agreement(best)) else best
 
 
-def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
+def _has_row_names(header: Row, body: Sequence[Row], bare_commas: bool) -> bool:
     """R's `write.table` starts each row with its name, and leaves that column out of the header."""
     first = [row[0] for row in body]
+    if bare_commas and all(name.lstrip("-").isdigit() for name in first):
+        # The extra cell may come from a decimal comma.
+        first = [name for at, name in enumerate(first) if name == str(at + 1)]
     return (
         all(len(row) == len(header) + 1 for row in body)
         and any(row[-1] for row in body)
-        and len(set(first)) == len(first) > 2
-        and (first == sorted(first, key=lambda x: (len(x), x)) or not any(map(str.isdigit, first)))
+        and len(set(first)) == len(body) > 1
     )
 
 
@@ -97,7 +99,7 @@ class _Reader:
             ends.append(records.line_num)  # type: ignore[attr-defined]
         layout = find_layout(head, request.wanted, options.header_row)
         body = [row for row in head[layout.start :] if any(row)]
-        shifted = _has_row_names(layout.names, body)
+        shifted = _has_row_names(layout.names, body, self.separator == "," and '\n"' not in text)
         self.names, self.repeats = name_columns([""] * shifted + layout.names)
         self.numeric, self.notes = layout.numeric, notes
         self.style = NumberStyle(options.decimal, self.separator)

@@ -1,6 +1,7 @@
 """From a table's columns to the matrix that a classifier takes."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from robustda._types import Array
+from robustda.errors import InputError
 from robustda.io.sources import from_frame
 from robustda.io.spelling import value_key
 from robustda.io.table import Table
@@ -77,6 +79,11 @@ class Encoding:
         """A table's features, with NaN for missing values. New categories go into `unseen`."""
         names = find_names(self.names, table.cells.columns)
         table.check_unique(names)
+        if len(set(names)) < len(names):
+            shared = [name for name, n in Counter(names).items() if n > 1]
+            raise InputError(
+                f"{listing(shared)} matches two of the model's columns. Match the case."
+            )
         pairs = list(zip(names, self.columns, strict=True))
         numbers = iter(table.numbers([n for n, c in pairs if c.categories is None], way_out))
         features: list[pl.Series] = []

@@ -19,11 +19,12 @@ Row = Sequence[str]
 _MISSING = re.compile(MISSING_NUMBER)
 _PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
 _TOTAL = re.compile(
-    r"(grand |column )?(totals?|totale|totaal|sum|summe|gesamt|somme|suma|mean|average|avg|median"
-    r"|mittelwert|moyenne|sd|s\.d\.|std\.? ?(dev\.?)?|standard deviation|sem|min(imum)?|max(imum)?"
-    r"|count|итого|合计|合計)\s*(:|\(.*\))?",
+    r"(grand |column )?(totals?|totale|totaal|sum|summe|gesamt|somme|suma|mean|avg|median|moyenne"
+    r"|mittelwert|std\.? ?(dev\.?)?|standard deviation|итого|合计|合計)\s*(:|\(.*\))?",
     re.IGNORECASE,
 )
+# These are also grades, states and first names, so the row has to look like a summary as well.
+_MAYBE_TOTAL = re.compile(r"(average|sd|s\.d\.|sem|min(imum)?|max(imum)?|count):?", re.IGNORECASE)
 _REMARK = re.compile(r"[#*†`]\D.*|\w+: .*|(\S+ ){3}.*|\(\d+ rows?.*\)")
 
 
@@ -156,19 +157,24 @@ def _skip_subheader(layout: Layout, head: Sequence[Row], at: int) -> bool:
 def find_footer(cells: pl.DataFrame, rows: pl.Series) -> tuple[int, str]:
     """How many of the last rows are totals or footnotes, and the text that starts them."""
     size, title = 0, ""
-    texts = [name for name, dtype in cells.schema.items() if dtype == pl.String]
     for back in range(1, min(len(cells), 20)):
-        filled = [(k, x) for k, x in cells.row(-back, named=True).items() if x is not None]
-        name, text = next(
-            ((k, x) for k, x in filled if k in texts and not looks_numeric(x)), ("", "")
-        )
-        if not text:
+        row = cells.row(-back, named=True)
+        words = {k: x for k, x in row.items() if isinstance(x, str) and not looks_numeric(x)}
+        if not words:
             break
-        alone = len(filled) == 1 < cells.width
+        name, text = next(iter(words.items()))
+        alone = sum(x is not None for x in row.values()) == 1 < cells.width
         apart = rows[-back] - rows[-back - 1] > 1
-        total = _TOTAL.fullmatch(text) and (cells[name] == text).sum() == 1
-        if total or (alone and (apart or _REMARK.fullmatch(text))):
-            size, title = back, text
+        if _TOTAL.fullmatch(text) or _MAYBE_TOTAL.fullmatch(text):
+            if (cells[name] == text).sum() > 1:
+                break
+            above = cells[:-back]
+            gaps = any(x is None and not above[k].has_nulls() for k, x in row.items())
+            average = text.lower() == "average" and len(cells) > 30
+            if _TOTAL.fullmatch(text) or (len(words) == 1 and (gaps or apart or average)):
+                size, title = back, text
         elif not alone:
             break
+        elif apart or _REMARK.fullmatch(text):
+            size, title = back, text
     return size, title

@@ -21,6 +21,22 @@ def looks_numeric(cell: str) -> bool:
     return _ROUGHLY.fullmatch(cell) is not None
 
 
+def _finite(text: pl.Expr) -> pl.Expr:
+    value = text.cast(pl.Float64, strict=False)
+    return pl.when(value.is_finite()).then(value)
+
+
+def _simple_value(cells: pl.Expr, mark: str) -> pl.Expr:
+    """The value of a cell that has only digits and one mark, as nearly all do."""
+    other = MARKS[mark]
+    return _finite(
+        pl.when(~cells.str.contains(other, literal=True))
+        .then(cells.str.replace(mark, ".", literal=True))
+        .when(cells.str.contains(AMBIGUOUS))
+        .then(cells.str.replace(other, "", literal=True))
+    )
+
+
 def _bare(cells: pl.Expr) -> pl.Expr:
     """Without currency or per cent signs, and with a plain minus in front."""
     return (
@@ -39,7 +55,7 @@ def _value(bare: pl.Expr, mark: str) -> pl.Expr:
     )
     form = rf"^[-+]?(([0-9]+|{groups})([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$"
     plain = bare.str.replace_many([MARKS[mark], " ", mark], ["", "", "."])
-    return pl.when(bare.str.contains(form)).then(plain.cast(pl.Float64, strict=False))
+    return _finite(pl.when(bare.str.contains(form)).then(plain))
 
 
 @dataclass(frozen=True)
@@ -51,28 +67,23 @@ class Readings:
     words: pl.Series  # True where a cell is neither a number nor missing
 
     @classmethod
-    def of(cls, cells: pl.Series) -> "Readings":
-        point = cells.cast(pl.Float64, strict=False)
-        point = point.zip_with(point.is_finite(), pl.Series([None], dtype=pl.Float64))
-        odd = (point.is_null() & cells.is_not_null()).arg_true()
+    def of(cls, cells: pl.Series, stored: pl.Series | None = None) -> "Readings":
+        """`stored` has the values of a workbook's number cells, which need no reading."""
+        cell = pl.col("cell")
+        frame = pl.DataFrame({"cell": cells, "stored": stored}, {"cell": str, "stored": float})
+        simple = {mark: pl.coalesce("stored", _simple_value(cell, mark)) for mark in MARKS}
+        values = frame.lazy().select(**simple).collect().to_dict()
+        unread = values["."].is_null() & values[","].is_null() & cells.is_not_null()
+        odd = unread.arg_true()
         odd = odd.filter(~cells.gather(odd).str.contains(MISSING_NUMBER))
         words = pl.repeat(False, len(cells), eager=True)
-        # Only a cell with a point in it can be worth something else under the decimal comma.
-        comma = point.set(cells.str.contains(".", literal=True), None)
-        odd.extend(cells.str.contains(AMBIGUOUS).arg_true())
         if len(odd):
-            odd, cell = odd.unique(), pl.col("cell")
-            both = (
-                pl.LazyFrame({"cell": cells.gather(odd)})
-                .select(
-                    bare=_bare(cell), unit=pl.when(cell.str.ends_with("%")).then(100).otherwise(1)
-                )
-                .select((_value(pl.col("bare"), m) / pl.col("unit")).alias(m) for m in MARKS)
-                .collect()
-            )
-            point, comma = point.scatter(odd, both["."]), comma.scatter(odd, both[","])
-            words.scatter(odd, both["."].is_null() & both[","].is_null())
-        return cls(cells, {".": point, ",": comma}, words)
+            unit = pl.when(cell.str.ends_with("%")).then(100).otherwise(1)
+            rest = frame[odd].select(bare=_bare(cell), unit=unit)
+            rest = rest.select(**{m: _value(pl.col("bare"), m) / pl.col("unit") for m in MARKS})
+            values = {mark: values[mark].scatter(odd, rest[mark]) for mark in MARKS}
+            words.scatter(odd, rest["."].is_null() & rest[","].is_null())
+        return cls(cells, values, words)
 
     @property
     def numbers(self) -> pl.Series:
@@ -138,7 +149,9 @@ class NumberStyle:
             fault = f"does not have the column's decimal mark, {mark!r}"
         if not bad.any() and (percent := cells.str.ends_with("%")).any():
             bad = readings.numbers & ~percent & (readings.values[mark] != 0)
-            fault = "has no % sign, unlike other cells"
+            fault = "has no % sign, unlike the other cells"
+            if bad.sum() > percent.sum():
+                bad, fault = percent, "has a % sign, unlike the other cells"
         if bad.any():
             at = bad.arg_true()[0]
             raise bad_cell(cells, at, rows, fault, way_out)

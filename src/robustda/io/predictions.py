@@ -64,7 +64,7 @@ def _ids(table: Table, id: str | None) -> pl.Series:
 def _answers(model: Any, X: Array, ids: pl.Series, none_of_these: bool) -> pl.DataFrame:
     labels = model.classes_.tolist() if model.classes_.dtype == object else model.classes_
     classes = pl.Series("predicted", labels, strict=False)
-    names = [f"prob_{label}" for label in model.classes_]
+    names = [f"probability_{label}" for label in model.classes_]
     probabilities, outlier = model.predict_proba(X), pl.Series("outlier", model.is_outlier(X))
     predicted = classes.gather(probabilities.argmax(axis=1))
     if none_of_these:
@@ -136,7 +136,7 @@ def predict_table(model: Any, source: Source, **options: Any) -> pl.DataFrame:
     Returns
     -------
     polars.DataFrame
-        The ID (or `row`), `predicted`, `prob_CLASS` for each class, and `outlier`.
+        The ID (or `row`), `predicted`, `probability_CLASS` for each class, and `outlier`.
 
     Examples
     --------

@@ -26,7 +26,7 @@ _WHY: dict[Role, str] = {
     "date": "dates or times",
     "code": "codes with leading zeros",
     "text": "text with many values",
-    "constant": "the same text throughout",
+    "constant": "only one value",
     "empty": "no values",
 }
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from robustda._types import Array
 from robustda.io.layout import unnamed
+from robustda.io.spelling import read_categories
 from robustda.io.table import Table
 from robustda.io.text import MISSING_TEXT, as_text
 
@@ -69,13 +70,16 @@ def _counts_rows(values: Array, class_blocks: bool) -> bool:
     steps = np.diff(values)
     if len(steps) < 4:
         return False
+    if (steps == 1).all():
+        return True
     if max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.8:  # perhaps anew in each class
-        return len(np.unique(values[:100])) > 4 and (len(steps) > 8 or np.ptp(steps) == 0)
+        return len(np.unique(values[:100])) > 12
     if len(steps) >= 9 and ((steps > 0).all() or (steps < 0).all()):
         if class_blocks or np.ptp(steps) == 0:
             return True
-    elif class_blocks and values[0] in (0, 1) and np.isin(steps, (0, 1)).all():
-        return steps.sum() >= max(10, len(values) / 10)  # one number for each subject's rows
+    elif class_blocks and np.isin(steps, (0, 1)).all() and steps.sum() >= 10:
+        # One number for each subject's rows.
+        return values[0] in (0, 1) or np.ptp(np.diff(np.flatnonzero(steps))) == 0
     if len(np.unique(values[:2000])) < len(values[:2000]):
         return False
     # Measurements that lay so close together would have had ties, but for a chance near e^-10.
@@ -109,18 +113,21 @@ def _text_role(cells: pl.Series) -> Role:
     texts = texts.filter(~texts.is_in(list(MISSING_TEXT)))
     if not len(texts):
         return "empty"
-    if texts.head(1000).str.contains(_DATE).mean() > 0.5:  # type: ignore[operator]
+    first, words = texts.head(1000), _words(cells.name)
+    if 2 * first.str.contains(_DATE).sum() > len(first):
         return "date"
-    distinct, words = texts.n_unique(), _words(cells.name)
+    distinct = texts.n_unique()
     if _ID_NAME.fullmatch(words) or (unnamed(cells.name) and distinct == len(cells)):
         return "ID"
-    if distinct == 1:
-        return "constant"
     if re.fullmatch(_SUBJECT, words) and distinct > 5:
         return "ID"
-    if distinct <= min(FEW_CATEGORIES, max(2, len(texts) / 3)):
-        return "category"
-    short = texts.head(1000).str.count_matches(" ").max() <= 2  # type: ignore[operator]
+    if distinct <= 4 * FEW_CATEGORIES:
+        categories = len(read_categories(cells, match_case=None))
+        if categories == 1:
+            return "constant"
+        if categories <= min(FEW_CATEGORIES, max(2, len(texts) / 3), len(texts) - 1):
+            return "category"
+    short = (first.str.count_matches(" ") <= 2).all()
     return "ID" if short and distinct == len(cells) else "text"
 
 

@@ -40,6 +40,7 @@ class Table:
     style: NumberStyle = field(default_factory=NumberStyle)
     notes: list[str] = field(default_factory=list)
     repeats: dict[str, str] = field(default_factory=dict)
+    stored: pl.DataFrame | None = None  # a whole sheet's number cells, with nulls for the rest
     _readings: dict[str, Readings] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -82,12 +83,13 @@ class Table:
     def readings(self, name: str) -> Readings:
         """A text column's cells as numbers, under each decimal mark."""
         if name not in self._readings:
-            self._readings[name] = Readings.of(as_text(self.cells[name]))
+            stored = None if self.stored is None else self.stored[name].gather(self.rows - 1)
+            self._readings[name] = Readings.of(as_text(self.cells[name]), stored)
         return self._readings[name]
 
     def numbers(self, names: Sequence[str], way_out: str = "") -> list[pl.Series]:
         """These columns as finite numbers or nulls. `way_out` ends the message for a bad cell."""
-        columns = [self.cells[name] for name in names]
+        columns = [_as_flags(self.cells[name]) for name in names]
         for cells in columns:
             if not _is_number(cells):
                 self.style.learn(self.readings(cells.name))
@@ -99,6 +101,16 @@ class Table:
         if cells.dtype.is_float() and (infinite := cells.is_infinite()).any():
             raise bad_cell(cells, infinite.arg_true()[0], self.rows, "is not a number", way_out)
         return cells.cast(pl.Float64)
+
+
+def _as_flags(cells: pl.Series) -> pl.Series:
+    """True and False, as pandas and spreadsheets write them, are 1 and 0."""
+    if cells.dtype == pl.String:
+        for part in (cells.head(10), cells):
+            if not part.str.contains("(?i)^(true|false|na)$").all():
+                return cells
+        return cells.str.to_lowercase().replace_strict({"true": 1, "false": 0}, default=None)
+    return cells
 
 
 def _is_number(cells: pl.Series) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 from robustda.errors import InputError
 from robustda.io import limits
 from robustda.io.layout import HEAD_ROWS, find_layout, name_columns
-from robustda.io.numbers import AMBIGUOUS, NumberStyle
+from robustda.io.numbers import NumberStyle, looks_numeric
 from robustda.io.table import Request, Table, strip_cells
 from robustda.io.text import find_names, fold, listing, quote, tidy
 
@@ -30,41 +30,41 @@ class _Sheet:
         sheet = self.book.load_sheet(self.name, header_row=None, skip_rows=0, dtypes=dtype)
         return sheet.to_polars()
 
-    def exact_cells(self) -> pl.DataFrame:
-        """The grid with its numbers in full: as text, the library rounds them to nine decimals."""
-        columns, is_number = [], None
-        for text, values in zip(self.grid, self._load("float"), strict=True):
-            rounded = (text.cast(pl.Float64, strict=False) != values) & values.is_finite()
-            text = values.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)
-            if (unclear := text.str.contains(AMBIGUOUS).fill_null(False)).any():
-                # A cell that holds the number 1.234 is written 1.2340, which can't be thousands.
-                is_number = self._load("boolean") if is_number is None else is_number
-                text = (text + "0").zip_with(unclear & is_number[text.name].is_not_null(), text)
-            columns.append(text)
-        return pl.DataFrame(columns)
+    def exact_cells(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The grid as text, and the values of the cells that hold numbers and not text.
+
+        The library's text rounds numbers to nine decimals, and its floats include those of text
+        cells. Only number cells convert to booleans.
+        """
+        texts, numbers = [], []
+        for text, values, flags in zip(
+            self.grid, self._load("float"), self._load("boolean"), strict=True
+        ):
+            shown = text.cast(pl.Float64, strict=False)
+            values = values.set(flags.is_null() | shown.is_null(), None)
+            rounded = (shown != values).fill_null(False)
+            texts.append(values.cast(pl.String).zip_with(rounded, text) if rounded.any() else text)
+            numbers.append(values)
+        return pl.DataFrame(texts), pl.DataFrame(numbers)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, request: Request, notes: list[str]) -> _Sheet:
     names, given = book.sheet_names, request.options.sheet
     if given is not None:
-        by_position = {
-            str(at + 1): name for at, name in enumerate(names) if str(given) not in names
-        }
-        return _Sheet(
-            book, by_position.get(str(given)) or find_names([str(given)], names, "sheet")[0]
-        )
+        numbered = {str(at + 1): name for at, name in enumerate(names) if str(given) not in names}
+        return _Sheet(book, numbered.get(str(given)) or find_names([str(given)], names, "sheet")[0])
     keys = set(map(fold, request.wanted))
 
-    def promise(sheet: _Sheet) -> tuple[int, bool]:
-        found = max((len(keys.intersection(map(fold, row))) for row in sheet.head), default=0)
-        return found, min(sheet.grid.shape) > 1
+    def promise(sheet: _Sheet) -> tuple[int, bool, bool]:
+        """A cover sheet or a codebook may name the columns too, but has few numbers."""
+        found = max((len(keys.intersection(map(fold, row))) for row in sheet.head[:50]), default=0)
+        numeric_rows = sum(any(map(looks_numeric, row)) for row in sheet.head)
+        return found, 2 * numeric_rows >= sum(map(any, sheet.head)) > 0, min(sheet.grid.shape) > 1
 
     sheets = [_Sheet(book, name) for name in names]
-    best = max(map(promise, sheets))
-    tied = [sheet for sheet in sheets if promise(sheet) == best]
-    largest = max(len(sheet.grid) for sheet in tied)
-    tied = [sheet for sheet in tied if 4 * len(sheet.grid) >= largest]  # not a cover or a codebook
-    if len(tied) > 1 and best[0]:
+    promises = list(map(promise, sheets))
+    tied = [sheet for sheet, its in zip(sheets, promises, strict=True) if its == max(promises)]
+    if len(tied) > 1 and max(promises)[0]:
         raise InputError(
             f"The sheets {listing([sheet.name for sheet in tied])} could each hold the table. "
             "Choose one with --sheet."
@@ -87,13 +87,15 @@ def read_workbook(content: bytes, request: Request) -> Table:
                     )
         sheet = _choose_sheet(fastexcel.read_excel(content), request, notes)
         layout = find_layout(sheet.head, request.wanted, request.options.header_row)
-        cells = sheet.exact_cells()[layout.start :]
+        cells, stored = sheet.exact_cells()
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise InputError(
             "The file is damaged, protected by a password, or not a workbook. Save it again as "
             ".xlsx or CSV."
         ) from None
-    cells.columns, repeats = name_columns(layout.names)
-    rows = pl.int_range(len(cells), eager=True) + layout.start + 1
-    table = Table(cells, rows, NumberStyle(request.options.decimal), notes + layout.notes, repeats)
+    names, repeats = name_columns(layout.names)
+    cells.columns = stored.columns = names
+    rows = pl.int_range(1, len(cells) + 1, eager=True)
+    style, body = NumberStyle(request.options.decimal), slice(layout.start, None)
+    table = Table(cells[body], rows[body], style, notes + layout.notes, repeats, stored)
     return table.without_blank_rows().without_footer()

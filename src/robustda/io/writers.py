@@ -36,7 +36,9 @@ def write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str = 
         for part in (*header, frame):
             part = part.with_columns(inert(pl.col(pl.String)))
             part.write_csv(buffer, include_header=False, separator=separator)
-        file.write(buffer.getbuffer())
+        left = buffer.getbuffer()
+        while left:  # unbuffered standard output may take only a part
+            left = left[file.write(left) :]
     file.flush()
 
 
