@@ -25,9 +25,12 @@ arguments <- commandArgs(TRUE)
 x <- matrix(readBin(arguments[1], "double", file.size(arguments[1]) / 8), as.numeric(arguments[2]))
 samples <- lapply(seq_len(ncol(x)), function(j) x[, j])
 Qn <- robustbase::Qn
-once <- function() sum(system.time(for (s in samples) Qn(s, finite.corr = FALSE))[1:2])
-seconds <- min(replicate(as.numeric(arguments[3]), once())) / length(samples)
-cat(sprintf("%.17g", c(seconds, Qn(samples[[1]], finite.corr = FALSE))))
+best <- Inf
+for (round in seq_len(arguments[3])) {
+  best <- min(best, sum(system.time(for (s in samples) value <- Qn(s, finite.corr = FALSE))[1:2]))
+  if (best > 3) break
+}
+cat(sprintf("%.17g", c(best / length(samples), value)))
 """
 
 
@@ -48,7 +51,7 @@ def time_ours(samples):
         for sample in samples:
             qn(sample)
         seconds.append(time.process_time() - start)
-    return min(seconds) / len(samples), qn(samples[0])
+    return min(seconds) / len(samples), qn(samples[-1])
 
 
 def main():

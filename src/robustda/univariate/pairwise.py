@@ -22,7 +22,7 @@ def _count_within(x: Array, limit: float, ends: Ends) -> tuple[int, float, float
     `ends[i]` becomes the first j with x[j] - x[i] > limit.
     """
     one, n = np.uint64(1), np.uint64(x.size)  # Unsigned indices skip the check for wraparound.
-    two, three, four = one + one, np.uint64(3), np.uint64(4)
+    two, three, four, stride = np.uint64(2), np.uint64(3), np.uint64(4), np.uint64(32)
     j = total = np.uint64(0)
     start, below, above = math.nan, 0.0, math.inf
     for i in range(n):
@@ -31,6 +31,8 @@ def _count_within(x: Array, limit: float, ends: Ends) -> tuple[int, float, float
             total += j
             continue
         start = x[i]
+        while j + stride < n and x[j + stride] - start <= limit:  # Over a run of ties.
+            j += stride
         # Four at a time: a branch for each single step would be mispredicted half the time.
         step = four
         while step == four and j + four <= n:
