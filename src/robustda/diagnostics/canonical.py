@@ -25,14 +25,13 @@ class Canonical:
 
     @classmethod
     def of(cls, model: Discriminant) -> Canonical:
-        """From a fitted model. Projection pursuit has no scatter, so its screen's is used."""
+        """From a fitted model."""
         rule, counts = model.rule_, model.class_counts_
         shares = counts / counts.sum()
         if isinstance(rule, QuadraticRule):
             scatters, pooled = rule.scatters, Scatter.blend(rule.scatters, shares)
         else:
-            pooled = rule.scatter if isinstance(rule, LinearRule) else model.screen_.scatters[0]
-            scatters = (pooled,) * len(counts)
+            scatters, pooled = (rule.scatter,) * len(counts), rule.scatter
         return cls(LinearRule(rule.centres, pooled, shares), scatters, int(counts.sum()))
 
     @property

@@ -20,6 +20,8 @@ BASELINE = "classical"
 _Z = ndtri(0.975)
 # Folds share training rows, so their errors vary more than those of independent rows would.
 _DEPENDENCE = 1.3
+# Projection pursuit searches each pair of classes.
+_MOST_PURSUIT_CLASSES = 8
 
 
 def compare(
@@ -38,11 +40,11 @@ def compare(
     X : array-like of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
     methods : list of str, dict of classifiers, or "all", optional
-        By default every linear method, and the classical, MCD and default quadratic ones. "all"
-        adds the other quadratic ones. "classical" is always included.
+        By default every linear method, the default, classical and MCD quadratic ones and, for up
+        to 8 classes, projection pursuit. "all" leaves none out. "classical" is always included.
     folds : int, default=5
     repeats : int, optional
-        By default from 5 for small data down to 1 for large.
+        By default 3, 2 or 1, as the data grow.
     max_rows : int, default=10000
         Larger data are sampled down to about this many rows, within classes.
     progress : callable, optional
@@ -67,26 +69,33 @@ def compare(
     ['auto', 'classical']
     """
     repeats = default_repeats(X) if repeats is None else repeats
-    trials = cross_validate(named_models(methods), X, y, folds, repeats, max_rows, progress)
-    return as_frame(rank(trials, RobustLDA().fit(X, y).outliers_), X)
+    default = RobustLDA().fit(X, y)
+    models = named_models(methods, len(default.classes_))
+    trials = cross_validate(models, X, y, folds, repeats, max_rows, progress)
+    return as_frame(rank(trials, default.outliers_), X)
 
 
 def default_repeats(X: Any) -> int:
     """More for small data, where the deal matters most and fits cost least."""
     cells = np.prod(np.shape(X))
-    return 5 if cells <= 2_000 else 3 if cells <= 10_000 else 2 if cells <= 50_000 else 1
+    return 3 if cells <= 10_000 else 2 if cells <= 50_000 else 1
 
 
-def named_models(methods: Methods) -> dict[str, Discriminant]:
+def named_models(methods: Methods, n_classes: int) -> dict[str, Discriminant]:
     """The classifiers to compare, with classical LDA among them."""
     if isinstance(methods, Mapping):
         return {BASELINE: make_classifier(BASELINE), **methods}
-    if methods is None or (isinstance(methods, str) and methods == "all"):
-        quadratic = [name for name in CLASSIFIERS if name.startswith("qda-")]
-        skipped = {"qda-auto"} if methods else set(quadratic) - {"qda-classical", "qda-mcd"}
-        methods = [name for name in CLASSIFIERS if name not in skipped]
-    names = [methods] if isinstance(methods, str) else list(methods)
+    names = [methods] if isinstance(methods, str) else list(methods or ())
+    if names in ([], ["all"]):
+        usual = [name for name in CLASSIFIERS if names or _is_usual(name, n_classes)]
+        names = [name for name in usual if name not in ("qda-auto", "pp")]  # these have two names
     return {name: make_classifier(name) for name in [*names, BASELINE]}
+
+
+def _is_usual(name: str, n_classes: int) -> bool:
+    if name.startswith("pp-"):
+        return n_classes <= _MOST_PURSUIT_CLASSES
+    return not name.startswith("qda-") or name in ("qda-classical", "qda-mcd")
 
 
 def rank(trials: Mapping[str, Trial], outliers: Mask) -> dict[str, Any]:

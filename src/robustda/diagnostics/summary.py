@@ -16,7 +16,7 @@ from robustda.diagnostics.cross_validation import Trial, cross_validate
 from robustda.diagnostics.frames import as_frame, as_table
 from robustda.diagnostics.rows import feature_names, features, label_codes
 from robustda.diagnostics.significance import bartlett_tests, rank_test, wilks_lambdas
-from robustda.discriminant import Discriminant, RobustLDA
+from robustda.discriminant import Discriminant, ProjectionPursuitLDA, RobustLDA
 from robustda.discriminant.rule import LinearRule, log_priors
 from robustda.errors import InputError
 
@@ -35,7 +35,7 @@ class Summary:
     coefficients, standardised_coefficients : the variates' weights, raw and times the deviations.
     structure : the within-class correlations of the columns with the variates.
     classification_functions : a constant and weights for each class; a row goes to the class with
-        the highest sum. None unless the model is a `RobustLDA`.
+        the highest sum. Projection pursuit has log odds for each pair instead, and QDA has None.
     confusion : cross-validated rows of each given class by predicted class, averaged over repeats.
     error : the cross-validated error.
     test : "bartlett" for the chi-squared tests of classical LDA. Otherwise "permutation": the one
@@ -108,9 +108,12 @@ def tabulate(model: Discriminant, X: Any, codes: Codes, trial: Trial) -> Summary
         "wilks_lambda": 1 / (1 + fit.column_ratios),
         "separation": np.ptp(fit.rule.centres, axis=0) / fit.deviations,
     }
-    functions = None
+    functions, terms = None, ["(constant)", *names]
     if isinstance(model, RobustLDA):
-        functions = as_table("variable", ["(constant)", *names], classes, _fisher(model.rule_), X)
+        functions = as_table("variable", terms, classes, _fisher(model.rule_), X)
+    elif isinstance(model, ProjectionPursuitLDA):
+        pairs = [f"{second} against {first}" for first, second in model.pairs_]
+        functions = as_table("variable", terms, pairs, np.c_[model.intercept_, model.coef_].T, X)
     confusion = trial.confusion * (1 if trial.reason is None else np.nan)
     return Summary(
         classes=as_frame(groups | dict(zip(variates, fit.centroids.T, strict=True)), X),

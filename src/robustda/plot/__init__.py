@@ -1,0 +1,17 @@
+"""Plots, as scikit-learn's `Display` classes. Only this package imports matplotlib."""
+
+from robustda.plot.cell_map import CellMapDisplay
+from robustda.plot.class_map import ClassMapDisplay
+from robustda.plot.comparison import ComparisonDisplay
+from robustda.plot.distances import DistanceDisplay
+from robustda.plot.index_profile import IndexDisplay
+from robustda.plot.scores import ScoresDisplay
+
+__all__ = [
+    "CellMapDisplay",
+    "ClassMapDisplay",
+    "ComparisonDisplay",
+    "DistanceDisplay",
+    "IndexDisplay",
+    "ScoresDisplay",
+]
