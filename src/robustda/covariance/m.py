@@ -9,7 +9,7 @@ import numpy as np
 from robustda._types import Array, Codes
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import regularised
-from robustda.covariance.iteration import fixed_point, resized
+from robustda.covariance.iteration import Step, fixed_point, resized
 from robustda.covariance.limits import checked, require_rows
 from robustda.covariance.moments import Estimate, Moments
 from robustda.covariance.rows import Rows
@@ -43,7 +43,8 @@ class M(CovarianceEstimator):
 
     def estimate(self, rows: Rows) -> Estimate:
         """Reweight from the medians until the weights settle."""
-        steps = {"huber": _huber_step, "t": partial(_t_step, checked(self.df, "df", 1, 1e6))}
+        df = checked(self.df, "df", 1, 1e6)
+        steps: dict[str, Step] = {"huber": _huber_step, "t": partial(_t_step, df)}
         step = choose(steps, self.weights, "weights")
         require_rows(rows, "m")
         return regularised(fixed_point(rows, rows.sample.start, step))

@@ -85,10 +85,10 @@ class MRCD(Reweighted):
 
 
 def _target(sample: Sample) -> Array:
-    """Each column's Qn, in units of the sample's scale, which stands in where ties make Qn 0."""
+    """Each column's Qn, in units of the sample's scale, which stands in where ties ruin Qn."""
     n = len(sample.X)
     scale = qn(sample.completed[0]) * n / (n + (1.4 if n % 2 else 3.8))  # Croux and Rousseeuw 1992
-    return np.where(scale > 1e-3, scale, 1.0)
+    return np.where(scale > np.where(sample.slack > 0, 0.5, 1e-3), scale, 1.0)
 
 
 def _spanned(search: Search) -> Search:
@@ -102,7 +102,7 @@ def _spanned(search: Search) -> Search:
 
 
 def _rho(search: Search, guesses: Array, factor: float, condition: float) -> float:
-    """The most that a starting subset needs, or if that is over 0.1, the median but at least 0.1."""
+    """The most that a start needs, or if that is over 0.1, the median need but at least 0.1."""
     residuals = np.array([search.moments(search.nearest(guess))[2] for guess in guesses])
     variances = factor * np.linalg.eigvalsh(residuals.mT @ residuals)
     odds = np.maximum(variances[:, -1] - condition * variances[:, 0], 0) / (condition - 1)

@@ -1,22 +1,22 @@
 """The orthogonalised Gnanadesikan-Kettenring estimator."""
 
-from collections.abc import Callable
 from numbers import Integral
 
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
 from robustda._jit import jit
-from robustda._types import Array
-from robustda.covariance.limits import capped, checked, require_rows
+from robustda._types import Array, Codes
+from robustda.covariance.limits import capped, checked, require_rows, within_reach
 from robustda.covariance.moments import Estimate
 from robustda.covariance.reweighted import Raw, Reweighted
 from robustda.covariance.rows import Rows
 from robustda.covariance.scatter import Scatter
+from robustda.covariance.starts import pairwise_covariances, principal_axes
 from robustda.errors import InputError
 from robustda.univariate.ordered import MAD_CONSTANT, sorted_mad, sorted_median
 
-_CELLS_AT_ONCE = 2**13
+_STRAY_SHARE = 0.05
 # In raw MADs from the median: where the τ location's weights end, and where its squares are capped.
 _WEIGHT_REACH, _CAP = 4.5, 3.0
 _NORMAL_CAP = _CAP * ndtri(0.75)
@@ -58,42 +58,43 @@ class OGK(Reweighted):
             raise InputError(f"n_iter must be a whole number from 1 up, not {self.n_iter!r}.")
         require_rows(rows, "ogk")
         sample, p = rows.sample, rows.n_features
-        Z, ridge = capped(sample)
-        # The rows are always `columns.T @ back`, and `columns` is always `forth @ Z.T`.
-        columns = np.ascontiguousarray(Z.T)
-        back, forth = np.eye(p), np.eye(p)
+        (Z, ridge), codes = capped(sample), sample.codes
+        near = within_reach(Z, codes, sample.counts // 2 + 1)
+        for taken in np.ones(len(Z), bool), near:
+            shifts, factor, distances = _ogk(Z[taken], codes[taken], ridge, self.n_iter)
+            # Heavy ties can put half the rows at the centre.
+            typical = max(np.median(distances) / chdtri(p, 0.5), 1 if sample.slack.any() else 1e-6)
+            cutoff = chdtri(p, 1 - level) * typical
+            # A large point mass can pass for the bulk, even far out. Then fit again without it.
+            if np.mean(~near[taken] & (distances <= cutoff)) < _STRAY_SHARE:
+                break
+        scatter = Scatter.from_factor(factor, sample.scale, sample.resolution)
+        estimate = Estimate(sample.centres + shifts * sample.scale, scatter, 1.0 * rows.counts)
+        return Raw(estimate, cutoff, level=level)
 
-        def deviations() -> Array:
-            return np.sqrt(_tau(columns.copy())[1] + forth**2 @ ridge + 1e-10)[:, None]
 
-        for _ in range(self.n_iter):
-            scale = deviations()
-            columns /= scale
-            axes = np.linalg.eigh(pairwise_covariances(columns, lambda x: _tau(x)[1]))[1].T
-            columns, forth, back = axes @ columns, axes @ (forth / scale), axes @ (back * scale)
+def _ogk(Z: Array, codes: Codes, ridge: Array, turns: int) -> tuple[Array, Array, Array]:
+    """The classes' centres, a factor F of the scatter FᵀF, and the rows' squared distances."""
+    # The rows are always `columns.T @ back`, and `columns` is always `forth @ Z.T`.
+    columns = Z.T.copy()
+    back = forth = np.eye(len(columns))
 
-        classes = range(len(rows.counts))
-        shifts = np.array([_tau(columns.compress(sample.codes == k, axis=1))[0] for k in classes])
-        columns -= shifts.T.take(sample.codes, axis=1)
+    def deviations() -> Array:
+        return np.sqrt(_tau(columns.copy())[1] + forth**2 @ ridge + 1e-10)[:, None]
+
+    for _ in range(turns):
         scale = deviations()
-        scatter = Scatter.from_factor(back * scale, sample.scale, sample.resolution)
-        centres = sample.centres + shifts @ back * sample.scale
-        typical = np.median(scale[:, 0] ** -2 @ columns**2) / chdtri(p, 0.5)
-        # Heavy ties can put half the rows at the centre.
-        cutoff = chdtri(p, 1 - level) * max(typical, 1 if sample.slack.any() else 1e-6)
-        return Raw(Estimate(centres, scatter, rows.counts.astype(np.float64)), cutoff, level=level)
+        columns /= scale
+        shape = pairwise_covariances(columns, lambda values: _tau(values)[1])
+        bounded = columns.clip(-3, 3)
+        axes = principal_axes(shape, bounded @ bounded.T).T
+        columns, forth, back = axes @ columns, axes @ (forth / scale), axes @ (back * scale)
 
-
-def pairwise_covariances(columns: Array, variances: Callable[[Array], Array]) -> Array:
-    """Ones on the diagonal, and below it (σ²(u + v) - σ²(u - v)) / 4 for each pair of columns."""
-    matrix = np.eye(len(columns))
-    pairs = np.nonzero(np.tri(len(columns), k=-1))
-    size = _CELLS_AT_ONCE // columns.shape[1] + 1
-    for start in range(0, len(pairs[0]), size):
-        first, second = (index[start : start + size] for index in pairs)
-        u, v = columns[first], columns[second]
-        matrix[first, second] = (variances(u + v) - variances(u - v)) / 4
-    return matrix
+    classes = range(codes.max() + 1)
+    shifts = np.array([_tau(columns.compress(codes == k, axis=1))[0] for k in classes])
+    columns -= shifts.T.take(codes, axis=1)
+    scale = deviations()
+    return shifts @ back, back * scale, scale[:, 0] ** -2 @ columns**2
 
 
 def _tau(values: Array) -> tuple[Array, Array]:

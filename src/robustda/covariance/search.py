@@ -9,19 +9,13 @@ import numpy as np
 
 from robustda._types import Array, Codes
 from robustda.covariance._concentration import concentrate, keep_nearest, whiten
-from robustda.covariance.limits import capped, checked
+from robustda.covariance.limits import capped, checked, within_reach
 from robustda.covariance.moments import Estimate
 from robustda.covariance.sample import Sample
 from robustda.covariance.scatter import Scatter
 from robustda.covariance.starts import quick_guesses
 
-# Rows this many times as far from the medians as the nearest half are left out of a search. In
-# many dimensions, a subset around a distant point mass would have the smallest determinant.
-_REACH = 3
 _MOST_STEPS = 100
-# How many small subsets to start from, and how many subsets to take all the way. Residuals about
-# several classes have had their clusters taken out, so they need fewer.
-_ALONE, _POOLED = (40, 8), (8, 3)
 
 
 def subset_size(sample: Sample, support_fraction: float) -> int:
@@ -61,13 +55,12 @@ class Search:
         n, p = Z.shape
         quotas = -(-size * sample.counts // n)
         squares, keys, members = np.einsum("ij,ij->i", Z, Z), np.empty(n), []
-        for code, quota in enumerate(quotas):
-            own = np.flatnonzero(sample.codes == code)
-            reach = _REACH**2 * max(np.partition(squares[own], quota - 1)[quota - 1], p)
-            own = own[squares[own] <= reach]
-            # About the mean, since rows of rounded data often tie about the median.
-            centred = Z.take(own, axis=0)
-            centred -= np.full(len(own), 1 / len(own)) @ centred
+        near = within_reach(Z, sample.codes, quotas)
+        for code in range(len(quotas)):
+            own = np.flatnonzero(near & (sample.codes == code))
+            # About a weighted mean, since rounded rows tie about the median and even the mean.
+            centred, weights = Z.take(own, axis=0), 1 / (squares[own] + p)
+            centred -= weights @ centred / weights.sum()
             keys[own] = np.einsum("ij,ij->i", centred, centred)
             members.append(own[keys[own].argsort()])
         index = np.concatenate(members)
@@ -102,16 +95,24 @@ class Search:
         keep_nearest(distances, self.bounds, self.quotas, subset)
         return subset
 
-    def starts(self, guesses: Array, count: int) -> Array:
-        """All the rows, the nearest by each guess, and `count` small subsets spread over them."""
+    def starts(self, guesses: Array, pairs: int) -> Array:
+        """All the rows, the nearest by each guess, and small subsets: scattered and local ones."""
         n, p = self.Z.shape
-        subsets = np.zeros((2 + len(guesses) + count, n))
+        subsets = np.zeros((2 + len(guesses) + 2 * pairs, n))
         subsets[0] = 1
         for row, guess in enumerate([np.einsum("ij,ij->i", self.Z, self.Z), *guesses], 1):
             keep_nearest(guess, self.bounds, self.quotas, subsets[row])
+
         size = min(p + len(self.quotas), self.quotas.sum())
-        picks = np.random.default_rng(0).random((count, n)).argpartition(size - 1)[:, :size]
-        subsets[np.arange(-count, 0)[:, None], self.ranking[picks]] = 1
+        picks = np.random.default_rng(0).random((pairs, n)).argpartition(size - 1)[:, :size]
+        subsets[np.arange(-2 * pairs, -pairs)[:, None], self.ranking[picks]] = 1
+
+        white, squares = np.empty((p, n)), np.empty(n)
+        whiten(self.Z, self.bounds, self.ridge, subsets[0], white, squares)
+        seeds = self.ranking[np.arange(1, 2 * pairs, 2) * n // (2 * pairs)]
+        gaps = squares - 2 * white.T[seeds] @ white
+        rank = min(size + 1, n - 1)
+        subsets[-pairs:] = gaps <= np.partition(gaps, rank)[:, rank, None] + 1e-6
         return subsets
 
     def best(self, subsets: Array, steps: int, keep: int) -> Array:
@@ -123,10 +124,13 @@ class Search:
 
     def finalists(self, guesses: Array | None = None) -> Array:
         """Subsets with locally smallest determinants, the best first."""
-        count, keep = _POOLED if len(self.quotas) > 1 else _ALONE
+        # The fewer the rows, the more local minima. Residuals about several classes have had their
+        # clusters taken out, so they need fewer starts.
+        pairs = 3 if len(self.quotas) > 1 else min(max(10_000 // len(self.Z), 12), 50)
+        keep = 3 if len(self.quotas) > 1 else max(2 * pairs // 5, 8)
         if guesses is None:
             guesses = quick_guesses(self.Z, self.ridge)
-        return self.best(self.best(self.starts(guesses, count), 2, keep), _MOST_STEPS, keep)
+        return self.best(self.best(self.starts(guesses, pairs), 2, keep), _MOST_STEPS, keep)
 
     def moments(self, weights: Array) -> tuple[Array, Array, Array]:
         """Each class's total weight and weighted mean, and the residuals times √weight."""
