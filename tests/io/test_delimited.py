@@ -42,6 +42,10 @@ SAVED = {
     "CR": lambda text: text.replace("\n", "\r"),
     "CRCRLF": lambda text: text.replace("\n", "\r\r\n"),
     "titles": lambda text: "Survey, spring\nExported by:,lab\n\n" + text,
+    "long preamble": lambda text: "".join(f"key {i},{i}\n" for i in range(80)) + text,
+    "joined files": lambda text: text.replace("\n031,", f"\n{text.split()[0]}\n031,"),
+    "Markdown": lambda text: text.replace(",", " | ").replace("\n", "\n" + "---|" * 7 + "---\n", 1),
+    "end-of-file mark": lambda text: text + "\x1a",
     "sep line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "units": lambda text: text.replace("\n", "\n,,g,cm,,,,\n", 1),
     "two header rows": lambda text: ",,Body,,,Life,,\n" + text,
@@ -108,6 +112,14 @@ def test_an_ambiguous_number_asks_for_the_decimal_mark(text, write):
     with pytest.raises(InputError, match=r"Column 'a', row 2: .*--decimal"):
         read_table(write(text))
     assert {read_table(write(text), decimal=mark)[0, "a"] for mark in ".,"} == {1.234, 1234}
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_blocks_that_are_parsed_in_different_ways_agree(mark, write, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    text = "a;b\n" + "1.234;0.5\n" * 500 + "1,234.5;n/a\n"
+    table = read_table(write(text if mark == "." else text.translate(str.maketrans(".,", ",."))))
+    assert table.unique(maintain_order=True).rows() == [(1.234, 0.5), (1234.5, None)]
 
 
 def test_a_late_row_decides_the_decimal_mark(write, monkeypatch):

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -103,6 +104,25 @@ def test_the_sheet_is_the_one_with_the_label(tmp_path):
     assert len(read_table(path, sheet="TEST")) == len(read_table(path, sheet=2)) == 4
     with pytest.raises(InputError, match="no sheet 'other'"):
         read_table(path, sheet="other")
+
+
+def test_a_summary_beside_the_table_is_not_a_feature(tmp_path):
+    rows = [["a", "b", "g"], *([i / 7, i % 3 / 7, "xy"[i % 2]] for i in range(20))]
+    rows[2] += [None, "mean", 1.5]
+    assert read_training(workbook(tmp_path / "a.xlsx", data=rows), "g").feature_names == ["a", "b"]
+
+
+def test_a_far_off_value_is_refused_but_far_off_formatting_is_not(tmp_path):
+    def saved(value):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["a", 1, 2])
+            sheet.write("XFD1048576", value, book.add_format({"bold": True}))
+        return tmp_path / "a.xlsx"
+
+    assert read_table(saved(None))["a"].to_list() == [1, 2]
+    with pytest.raises(InputError, match="XFD1048576"):
+        read_table(saved("x"))
 
 
 def test_spss_labels_and_missing_codes(tmp_path):

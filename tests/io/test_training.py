@@ -133,6 +133,29 @@ def test_rows_without_a_label_are_counted(read):
     assert training.rows.tolist() == [2, 4, 6] and "3 rows without a label" in training.notes[0]
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [*"aaaa", "a Total", *"bbbb", "b Total"],
+        [*"aaaa", "Mean", *"bbbb", "Mean"],
+        [*"aaaabbbb", "Mean", "SD", "N", "CV"],
+    ],
+)
+def test_summary_rows_are_not_classes(labels, write):
+    text = "g,x\n" + "".join(f"{label},{i / 7}\n" for i, label in enumerate(labels))
+    training = read_training(write(text), "g")
+    assert training.y.tolist() == list("aaaabbbb") and training.notes
+
+
+def test_a_copy_of_the_label_is_pointed_out(read):
+    assert "'kind' never varies" in read({"kind": np.repeat([1, 2], N // 2)}).notes[0]
+
+
+def test_a_column_of_numbers_with_units_is_not_dropped(read):
+    with pytest.raises(InputError, match="'mass', row 2: '0 kg'"):
+        read({"mass": [f"{i * 7 % 50} kg" for i in range(N)]})
+
+
 def test_na_beside_other_codes_is_a_question(read):
     columns = {"g": ["EU", "NA", "AS"] * 4}
     with pytest.raises(InputError, match="row 3: 'NA' could be a class"):
@@ -145,6 +168,7 @@ def test_na_beside_other_codes_is_a_question(read):
     [
         (["a"] * 4, "only one class, 'a'"),
         ([None] * 4, "no labels"),
+        (["a", None, "b", None], "merged cells"),
         (np.arange(40), "40 different values in 40 rows"),
         (np.arange(4 * limits.CLASSES) // 3, "at most 1,000"),
     ],

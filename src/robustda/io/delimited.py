@@ -15,7 +15,7 @@ import polars as pl
 from robustda.errors import InputError
 from robustda.io import limits
 from robustda.io.layout import HEAD_ROWS, Row, find_layout, name_columns
-from robustda.io.numbers import AMBIGUOUS, NumberStyle
+from robustda.io.numbers import AMBIGUOUS, MARKS, NumberStyle
 from robustda.io.table import Request, Table, blank_rows, strip_cells
 from robustda.io.text import count, tidy
 
@@ -23,7 +23,8 @@ BLOCK_BYTES = 16 * 2**20
 _HEAD_BYTES = 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})|NA|")
-_DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+([eE][-+]?[0-9]+)?|-?[0-9]+[eE][-+]?[0-9]+")
+_AMBIGUOUS = re.compile(AMBIGUOUS)
+_DECIMAL = re.compile(r"-?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|-?[0-9]+[eE][-+]?[0-9]+")
 
 
 def _read_lines(file: IO[bytes], size: int) -> bytes:
@@ -88,7 +89,10 @@ class _Reader:
         raw = _read_lines(file, _HEAD_BYTES)
         text = raw.decode("utf-8-sig", "replace")
         if text.count("\0") > 0.02 * len(text) + 1 or len(raw) >= _HEAD_BYTES + limits.LINE_BYTES:
-            raise InputError("This is not a table in a known format. Save it as CSV or .xlsx.")
+            raise InputError(
+                "This is not a table in a known format. Save it as CSV or .xlsx, or name its "
+                "encoding with --encoding."
+            )
         text = re.sub("\r+\n?", "\n", text)
         declared = re.match(r'"?sep=(.)"?\n', text)
         self.separator = options.separator or (declared[1] if declared else _separator(text))
@@ -114,40 +118,42 @@ class _Reader:
 
     def _certain_types(self, body: Sequence[Row], request: Request) -> dict[str, pl.DataType]:
         """Let polars parse the columns of plain numbers; it fails if a later cell isn't one."""
-        schema: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
-        if self.style.given == ",":
-            return schema
-        plain, points = [], self.style.given == "."
+        plain, marks = {}, set()
         for at, name in enumerate(self.names):
             if at in self.numeric and not request.keep_text(name):
                 rest = [row[at] for row in body if at < len(row) and not _WHOLE.fullmatch(row[at])]
                 if all(map(_DECIMAL.fullmatch, rest)):
-                    plain.append((name, bool(rest)))
-                    points = points or any("." in x and not re.match(AMBIGUOUS, x) for x in rest)
-                elif any("," in cell for cell in rest):
-                    return schema
-        if points:
-            self.style.seen.add(".")
-        for name, fractions in plain:
-            schema[name] = pl.Float64() if points else pl.String() if fractions else pl.Int64()
-        return schema
+                    plain[name] = bool(rest)
+                    signs = "".join(x for x in rest if not _AMBIGUOUS.match(x))
+                    marks.update(mark for mark in MARKS if mark in signs)
+        marks = set(self.style.given or marks)
+        schema: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
+        if len(marks) == 1 and self.separator not in marks:
+            self.style.parsed = marks.pop()
+            self.style.seen.add(self.style.parsed)
+            return schema | dict.fromkeys(plain, pl.Float64())
+        return schema | {name: pl.Int64() for name, fractions in plain.items() if not fractions}
 
     def _parse_regular(self, block: bytes, schema: dict[str, pl.DataType]) -> pl.DataFrame | None:
         """Parse with polars, or give None if the block needs a closer look."""
         typed = {name: "NA" for name, dtype in schema.items() if dtype != pl.String}
+        decimal_comma = self.style.parsed == ","
+        if typed and decimal_comma and b"." in block:  # polars would take it as a decimal mark too
+            return None
         try:
             frame = pl.read_csv(
                 block,
                 has_header=False,
                 separator=self.separator,
                 schema=schema,
+                decimal_comma=decimal_comma,
                 null_values=typed if b"N" in block else None,
             )
         except pl.exceptions.PolarsError:
             return None
-        if b'"' in block and re.search(
-            b'(?m)(^|%s) +"' % re.escape(self.separator.encode()), block
-        ):
+        # polars doesn't see a quote that follows a space.
+        texts = frame.select(pl.col(pl.String)) if b'"' in block else ()
+        if any(cells.str.contains('^ +"').any() for cells in texts):
             return None
         # polars fills a short row with nulls, and a row of NA is not a blank row.
         if frame[:, -1].has_nulls():
@@ -181,7 +187,7 @@ class _Reader:
         """The rows of a block, without blank ones and, in the last block, without the footer."""
         frame = None
         lengths: dict[int, int] = {}
-        if self.separator != " " and block.strip():
+        if self.separator != " " and block and not block.isspace():
             frame = self._parse_regular(block, self.schema)
             if frame is None:
                 frame = self._parse_regular(block, dict.fromkeys(self.names, pl.String()))
@@ -190,7 +196,7 @@ class _Reader:
         rows = pl.int_range(self.next_row, self.next_row + len(frame), eager=True)
         self.next_row += len(frame)
         table = Table(strip_cells(frame), rows, self.style, self.notes, self.repeats)
-        table = table.without_blank_rows()
+        table = table.without_filler()
         table = table.without_footer() if last else table
         # A row may stop before its last text cells. One that lacks a number may have slipped.
         for row in table.rows.filter(table.rows.is_in(list(lengths))) if lengths else ():

@@ -75,6 +75,11 @@ class Encoding:
         """One name for each column of the matrix."""
         return [name for column in self.columns for name in column.feature_names]
 
+    @property
+    def owners(self) -> list[str]:
+        """For each column of the matrix, the table's column that it comes from."""
+        return [column.name for column in self.columns for _ in column.feature_names]
+
     def matrix(self, table: Table, unseen: dict[str, set[str]], way_out: str = "") -> Array:
         """A table's features, with NaN for missing values. New categories go into `unseen`."""
         names = find_names(self.names, table.cells.columns)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -116,7 +116,7 @@ def find_layout(head: Sequence[Row], wanted: Sequence[str], header_row: int | No
     data = next((at for at in wide if 2 * _numbers_in(head[at], numeric) > len(numeric)), wide[0])
 
     keys = set(map(fold, wanted))
-    early = [at for at in used if at <= data or fills[at] * 2 <= usual or not numeric][:50]
+    early = [at for at in used if at <= data or not numeric]
     matches = {at: len(keys.intersection(map(fold, head[at]))) for at in early}
     if header_row is not None:
         top = header_row - 1
@@ -143,6 +143,9 @@ def find_layout(head: Sequence[Row], wanted: Sequence[str], header_row: int | No
 def _skip_subheader(layout: Layout, head: Sequence[Row], at: int) -> bool:
     """Skip a row of units, whose cells also name any columns that the header doesn't."""
     row = head[at]
+    if all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in row):  # a rule under the header
+        layout.start = at + 1
+        return True
     words = [x for i, x in enumerate(row) if i in layout.numeric and not _MISSING.match(x)]
     if not words or any(map(looks_numeric, words)) or _recurs(row, head[at + 1 :]):
         return False
@@ -152,6 +155,13 @@ def _skip_subheader(layout: Layout, head: Sequence[Row], at: int) -> bool:
     layout.start = at + 1
     layout.notes.append(f"Row {at + 1} is skipped as part of the header: it has {quote(words[0])}.")
     return True
+
+
+def names_a_total(label: str, classes: Collection[str]) -> bool:
+    """Whether a label is that of a subtotal: "Mean", or "setosa Total" beside "setosa"."""
+    name, _, word = label.rpartition(" ")
+    after_class = name in classes and (_TOTAL.fullmatch(word) or _MAYBE_TOTAL.fullmatch(word))
+    return bool(after_class or _TOTAL.fullmatch(label))
 
 
 def find_footer(cells: pl.DataFrame, rows: pl.Series) -> tuple[int, str]:
@@ -173,8 +183,8 @@ def find_footer(cells: pl.DataFrame, rows: pl.Series) -> tuple[int, str]:
             average = text.lower() == "average" and len(cells) > 30
             if _TOTAL.fullmatch(text) or (len(words) == 1 and (gaps or apart or average)):
                 size, title = back, text
-        elif not alone:
+        elif not (alone or text in ("N", "n", "CV")):
             break
-        elif apart or _REMARK.fullmatch(text):
+        elif alone and (apart or _REMARK.fullmatch(text)):
             size, title = back, text
     return size, title

@@ -71,7 +71,11 @@ class Readings:
         """`stored` has the values of a workbook's number cells, which need no reading."""
         cell = pl.col("cell")
         frame = pl.DataFrame({"cell": cells, "stored": stored}, {"cell": str, "stored": float})
-        simple = {mark: pl.coalesce("stored", _simple_value(cell, mark)) for mark in MARKS}
+        marked = cells.str.contains_any(list(MARKS)).any()
+        simple = {
+            mark: pl.coalesce("stored", _simple_value(cell, mark) if marked else _finite(cell))
+            for mark in MARKS
+        }
         values = frame.lazy().select(**simple).collect().to_dict()
         unread = values["."].is_null() & values[","].is_null() & cells.is_not_null()
         odd = unread.arg_true()
@@ -112,6 +116,7 @@ class NumberStyle:
     def __init__(self, given: str | None = None, separator: str | None = None) -> None:
         self.given, self.separator = given, separator
         self.seen: set[str] = set()
+        self.parsed = "."  # the mark of any columns that the CSV parser has read as numbers
 
     def learn(self, readings: Readings) -> None:
         """Take a numeric column as evidence for columns that are ambiguous by themselves."""

@@ -111,10 +111,8 @@ def stream_predictions(
     if not rows:
         raise InputError("The table has a header but no rows.")
     notes += [*table.notes, *unseen_notes(unseen)]
-    owners = [column.name for column in encoding.columns for _ in column.feature_names]
-    if empty := [
-        name for name, seen in dict(zip(owners, observed, strict=True)).items() if not seen
-    ]:
+    seen = dict(zip(encoding.owners, observed, strict=True))
+    if empty := [name for name in seen if not seen[name]]:
         notes.append(f"No row has a value for {listing(empty)}; the other columns decide.")
     if blank_rows:
         notes.append(f"{count(blank_rows, 'row')} had no values, so only the priors decided.")

@@ -28,6 +28,7 @@ _WHY: dict[Role, str] = {
     "text": "text with many values",
     "constant": "only one value",
     "empty": "no values",
+    "stray": "a few cells with no header",
 }
 
 
@@ -233,11 +234,27 @@ def read_training(
         raise InputError("A column is named like another's category, as in 'sex=F'. Rename it.")
     way_out = ", leave the column out with --drop {}, or give --categorical {}"
     X = encoding.matrix(table, {}, way_out)
+    if copies := _label_copies(X, y, encoding):
+        table.notes.append(
+            f"{listing(copies)} never varies within a class. If that is the label in another form, "
+            "leave it out with --drop."
+        )
     rows = table.rows.to_numpy()
     ids = as_text(table.cells[id]).fill_null("").to_numpy() if id else rows
     name = Path(source).name if isinstance(source, str | os.PathLike) else "data frame"
     name = "standard input" if name == "-" else name
     return TrainingSet(X, y, ids, id or "row", rows, encoding, table.notes, name)
+
+
+def _label_copies(X: Array, y: np.ndarray, encoding: Encoding) -> list[str]:
+    """The columns that the label determines, judged on about a thousand rows."""
+    step = 1 + len(y) // 1000
+    X, (_, first, codes) = X[::step], np.unique(y[::step], return_index=True, return_inverse=True)
+    fixed = (
+        (X[first[codes]] == X).all(axis=0) & (X[0] != X).any(axis=0) & (len(X) >= 5 * len(first))
+    )
+    free = {name for name, is_fixed in zip(encoding.owners, fixed, strict=True) if not is_fixed}
+    return [name for name in encoding.names if name not in free]
 
 
 def choose_id(names: Sequence[str]) -> str | None:

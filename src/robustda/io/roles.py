@@ -12,7 +12,7 @@ from robustda.io.spelling import read_categories
 from robustda.io.table import Table
 from robustda.io.text import MISSING_TEXT, as_text
 
-Role = Literal["number", "category", "ID", "date", "code", "text", "constant", "empty"]
+Role = Literal["number", "category", "ID", "date", "code", "text", "constant", "empty", "stray"]
 FEW_CATEGORIES = 50
 
 _SUBJECT = "subject|subj|participant|patient|respondent|individual"
@@ -53,7 +53,10 @@ def is_numeric(table: Table, name: str) -> bool:
     if not readings.words.any():
         return bool(readings.numbers.any())
     numbers, words = cells.filter(readings.numbers), cells.filter(readings.words)
-    if words.n_unique() > max(20, len(cells) / 10) and not words.str.contains("^[<>≤≥]").all():
+    units = words.str.extract(r"^[<>≤≥~]? ?[-+]?[0-9][0-9.,]*( ?[\p{L}°/²³]{0,8})$")
+    if words.n_unique() > 10 and units.n_unique() == 1 and not units.has_nulls():
+        return True  # measurements with their unit, or at a limit of detection
+    if words.n_unique() > max(20, len(cells) / 10):
         return False
     return len(numbers) >= len(words) or numbers.n_unique() > 4 * words.n_unique()
 
@@ -68,13 +71,13 @@ def has_leading_zeros(cells: pl.Series) -> bool:
 def _counts_rows(values: Array, class_blocks: bool) -> bool:
     """Whether whole numbers number the rows. A sorted measurement has ties or uneven gaps."""
     steps = np.diff(values)
-    if len(steps) < 4:
+    if len(steps) < 9:
         return False
     if (steps == 1).all():
         return True
     if max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.8:  # perhaps anew in each class
         return len(np.unique(values[:100])) > 12
-    if len(steps) >= 9 and ((steps > 0).all() or (steps < 0).all()):
+    if (steps > 0).all() or (steps < 0).all():
         if class_blocks or np.ptp(steps) == 0:
             return True
     elif class_blocks and np.isin(steps, (0, 1)).all() and steps.sum() >= 10:
@@ -134,6 +137,10 @@ def _text_role(cells: pl.Series) -> Role:
 def role_of(table: Table, name: str, class_blocks: bool) -> Role:
     """Judge a column by its name and cells; `class_blocks` says if rows are sorted by class."""
     cells = table.cells[name]
+    if unnamed(name) and len(cells) / 2 < cells.null_count() < len(cells):
+        return "stray"
+    if name == "column1" and not unnamed(table.cells.columns[:2][-1]) and cells.is_unique().all():
+        return "ID"  # R's row names, or pandas' index
     if cells.dtype.is_temporal():
         return "date"
     if cells.dtype.is_numeric():

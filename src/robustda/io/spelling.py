@@ -9,6 +9,7 @@ import polars as pl
 
 from robustda.errors import InputError
 from robustda.io import limits
+from robustda.io.layout import names_a_total
 from robustda.io.table import Table
 from robustda.io.text import MISSING_TEXT, as_text, count, fold, listing, quote, tidy
 
@@ -88,6 +89,8 @@ def read_labels(
     if (distinct := cells.n_unique()) > 2 * limits.CLASSES:
         raise _not_classes(name, distinct, len(cells))
     counts = tally(cells)
+    totals = _totals(counts)
+    counts = {text: rows for text, rows in counts.items() if text not in totals}
     spellings = Spellings.of(counts, bool(na_is_class), match_case)
     classes = sorted(set(spellings.values.values()))
 
@@ -105,12 +108,19 @@ def read_labels(
             f"Column {quote(name)}: {listing(spellings.unclear[0])} differ only in letter "
             "case. Give --ignore-case if they are one class, or --match-case if they are not."
         )
-    known = cells.is_in(list(spellings.values)).fill_null(False)
+    codes = cells.cast(pl.Enum(list(spellings.values)), strict=False).to_physical()
+    known = codes.is_not_null()
     if len(classes) > limits.CLASSES or len(classes) > max(10, known.sum() / 2):
         raise _not_classes(name, len(classes), len(cells))
     if len(classes) < 2:
         found = f"only one class, {quote(classes[0])}" if classes else "no labels"
         raise InputError(f"Column {quote(name)} has {found}. A fit needs at least two classes.")
+
+    if len(classes) == known.sum() < len(cells):
+        raise InputError(
+            f"Column {quote(name)} gives each class in one row only, as merged cells do. Write the "
+            "label in every row."
+        )
 
     for group in spellings.merged:
         table.notes.append(
@@ -119,15 +129,22 @@ def read_labels(
         )
     if not known.all():
         hint = " If NA is a class, give --na-is-class." if "NA" in counts.keys() - classes else ""
+        hint += f" Rows labelled {listing(totals)} are taken as subtotals." if totals else ""
         table.notes.append(
             f"Left out {count(int((~known).sum()), 'row')} without a label, the first being row "
             f"{table.rows[(~known).arg_true()[0]]}.{hint}"
         )
-    position = {value: at for at, value in enumerate(classes)}
-    codes = {text: position[value] for text, value in spellings.values.items()}
     whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", value) for value in classes)
-    values = np.array([int(value) for value in classes] if whole else classes)
-    return values[cells.filter(known).replace_strict(codes).to_numpy()], known
+    labels = np.array([int(value) if whole else value for value in spellings.values.values()])
+    return labels.take(codes.drop_nulls().to_numpy()), known
+
+
+def _totals(counts: dict[str, int]) -> list[str]:
+    """The labels of subtotal rows, which are rarer than any class."""
+    totals = [text for text in counts if names_a_total(text, counts)]
+    sizes = [rows for text, rows in counts.items() if text not in {*totals, *MISSING_TEXT}]
+    most = min(len(sizes), min(sizes, default=0) - 1) if len(sizes) > 1 else 0
+    return [text for text in totals if counts[text] <= most]
 
 
 def _not_classes(name: str, distinct: int, rows: int) -> InputError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from robustda.errors import InputError
-from robustda.io.layout import find_footer, name_columns
+from robustda.io.layout import find_footer, name_columns, unnamed
 from robustda.io.numbers import NumberStyle, Readings, bad_cell
 from robustda.io.text import as_text, count, quote, strip
 
@@ -59,9 +59,15 @@ class Table:
             return self
         return replace(self, cells=self.cells.filter(keep), rows=self.rows.filter(keep))
 
-    def without_blank_rows(self) -> "Table":
-        """The rows that have anything in them."""
-        return self.filter(~blank_rows(self.cells))
+    def without_filler(self) -> "Table":
+        """Without blank rows, and without the header again, as in files that were joined."""
+        header = pl.repeat(True, len(self.cells), eager=True)
+        for cells in self.cells:
+            if not unnamed(cells.name):
+                header &= cells.eq_missing(cells.name) if cells.dtype == pl.String else False
+            if not header.any():
+                break
+        return self.filter(~(blank_rows(self.cells) | (header & (not header.all()))))
 
     def without_footer(self) -> "Table":
         """The rows above any totals and footnotes."""
@@ -142,5 +148,11 @@ def join(parts: Sequence[Table]) -> Table:
     """One table from the runs of rows of one file."""
     if len(parts) == 1:
         return parts[0]
-    cells = pl.concat([part.cells for part in parts], how="vertical_relaxed", rechunk=False)
+    frames = [part.cells for part in parts]
+    if any(frame.schema != frames[0].schema for frame in frames):
+        # Some blocks of a text file needed a closer look, so the others go back to text too.
+        floats = pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0")
+        spelt = floats.str.replace(".", parts[0].style.parsed, literal=True)
+        frames = [frame.with_columns(spelt).cast(pl.String) for frame in frames]
+    cells = pl.concat(frames, rechunk=False)
     return replace(parts[-1], cells=cells, rows=pl.concat([part.rows for part in parts]))

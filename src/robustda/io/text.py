@@ -17,13 +17,12 @@ MISSING_NUMBER = (
     r"(?i)^(|[.?]|[-–—]+|<?n[/.]?a\.?>?|[-+]?nan|null|none|missing|\\N|\.[a-z]"
     r"|#(n/a|nv|div/0!|value!|ref!|name\?|num!|null!))$"
 )
-_PADDING = " \t\r\n\0\xa0\u202f\u2009\u200b\u3000\ufeff"
+_PADDING = " \t\r\n\0\x1a\xa0\u202f\u2009\u200b\u3000\ufeff"
 
 
 def strip(cells: pl.Expr) -> pl.Expr:
     """Cells without the spaces around them, and null if nothing else is left."""
-    stripped = cells.str.strip_chars(_PADDING)
-    return pl.when(stripped != "").then(stripped)
+    return cells.str.strip_chars(_PADDING).replace("", None)
 
 
 def tidy(text: str) -> str:

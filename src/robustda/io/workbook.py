@@ -1,7 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
+import fnmatch
 import io
+import re
 import zipfile
+import zlib
 from dataclasses import dataclass
 
 import fastexcel
@@ -23,12 +26,12 @@ class _Sheet:
     name: str
 
     def __post_init__(self) -> None:
-        self.grid = strip_cells(self._load("string"))
+        sheet = self._load("string")
+        self.grid, self.visible = strip_cells(sheet.to_polars()), sheet.visible == "visible"
         self.head = [[tidy(x or "") for x in row] for row in self.grid.head(HEAD_ROWS).iter_rows()]
 
-    def _load(self, dtype: "fastexcel.DType") -> pl.DataFrame:
-        sheet = self.book.load_sheet(self.name, header_row=None, skip_rows=0, dtypes=dtype)
-        return sheet.to_polars()
+    def _load(self, dtype: "fastexcel.DType") -> fastexcel.ExcelSheet:
+        return self.book.load_sheet(self.name, header_row=None, skip_rows=0, dtypes=dtype)
 
     def exact_cells(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The grid as text, and the values of the cells that hold numbers and not text.
@@ -38,7 +41,10 @@ class _Sheet:
         """
         texts, numbers = [], []
         for text, values, flags in zip(
-            self.grid, self._load("float"), self._load("boolean"), strict=True
+            self.grid,
+            self._load("float").to_polars(),
+            self._load("boolean").to_polars(),
+            strict=True,
         ):
             shown = text.cast(pl.Float64, strict=False)
             values = values.set(flags.is_null() | shown.is_null(), None)
@@ -55,11 +61,12 @@ def _choose_sheet(book: fastexcel.ExcelReader, request: Request, notes: list[str
         return _Sheet(book, numbered.get(str(given)) or find_names([str(given)], names, "sheet")[0])
     keys = set(map(fold, request.wanted))
 
-    def promise(sheet: _Sheet) -> tuple[int, bool, bool]:
+    def promise(sheet: _Sheet) -> tuple[int, ...]:
         """A cover sheet or a codebook may name the columns too, but has few numbers."""
         found = max((len(keys.intersection(map(fold, row))) for row in sheet.head[:50]), default=0)
         numeric_rows = sum(any(map(looks_numeric, row)) for row in sheet.head)
-        return found, 2 * numeric_rows >= sum(map(any, sheet.head)) > 0, min(sheet.grid.shape) > 1
+        tabular = 2 * numeric_rows >= sum(map(any, sheet.head)) > 0
+        return found, tabular, sheet.visible, min(sheet.grid.shape) > 1
 
     sheets = [_Sheet(book, name) for name in names]
     promises = list(map(promise, sheets))
@@ -74,21 +81,46 @@ def _choose_sheet(book: fastexcel.ExcelReader, request: Request, notes: list[str
     return tied[0]
 
 
+def _area(cells: list[bytes]) -> int:
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
+    rows, columns = zip(
+        *(xl_cell_to_rowcol(cell.decode()) for cell in [b"A1", *cells]), strict=True
+    )
+    return (max(rows) + 1) * (max(columns) + 1)
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust the memory."""
+    if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
+        raise InputError(
+            f"The workbook unzips to more than the limit, {limits.WORKBOOK_BYTES >> 30} GiB. "
+            "Save the sheet as CSV."
+        )
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+        with archive.open(name) as part:
+            start = part.read(2**12)
+            # The declared size counts cells that are only formatted, which do no harm.
+            if _area(re.findall(rb'dimension ref="\w+:([A-Z]+\d+)"', start)) > limits.SHEET_CELLS:
+                filled = re.findall(rb'<c r="([A-Z]+\d+)"[^>/]*>', start + part.read())
+                if _area(filled) > limits.SHEET_CELLS:
+                    raise InputError(
+                        f"A sheet reaches as far as cell {filled[-1].decode()}, past the limit of "
+                        f"{limits.SHEET_CELLS:,} cells. Delete what lies outside the table."
+                    )
+
+
 def read_workbook(content: bytes, request: Request) -> Table:
     """The table on the sheet that was asked for, or on the one that has the wanted columns."""
     notes: list[str] = []
     try:
         if content.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
-                    raise InputError(
-                        f"The workbook unzips to more than the limit, {limits.WORKBOOK_BYTES >> 30}"
-                        " GiB. Save the sheet as CSV."
-                    )
+                _check_size(archive)
         sheet = _choose_sheet(fastexcel.read_excel(content), request, notes)
         layout = find_layout(sheet.head, request.wanted, request.options.header_row)
         cells, stored = sheet.exact_cells()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile):
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             "The file is damaged, protected by a password, or not a workbook. Save it again as "
             ".xlsx or CSV."
@@ -98,4 +130,4 @@ def read_workbook(content: bytes, request: Request) -> Table:
     rows = pl.int_range(1, len(cells) + 1, eager=True)
     style, body = NumberStyle(request.options.decimal), slice(layout.start, None)
     table = Table(cells[body], rows[body], style, notes + layout.notes, repeats, stored)
-    return table.without_blank_rows().without_footer()
+    return table.without_filler().without_footer()
