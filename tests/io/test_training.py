@@ -156,6 +156,14 @@ def test_a_column_of_numbers_with_units_is_not_dropped(read):
         read({"mass": [f"{i * 7 % 50} kg" for i in range(N)]})
 
 
+@pytest.mark.parametrize("value", ["a", "0.0"])
+def test_a_value_is_not_taken_for_the_label_columns_name(value, write):
+    for header in ("x,g\n", "Title\nx,y,g\n"):
+        rows = "".join(f"{f'{i / 7},' * header.count(',')}{'ab'[i // 9]}\n" for i in range(18))
+        with pytest.raises(InputError, match=f"no column '{value}'"):
+            read_training(write(header + rows), value)
+
+
 def test_na_beside_other_codes_is_a_question(read):
     columns = {"g": ["EU", "NA", "AS"] * 4}
     with pytest.raises(InputError, match="row 3: 'NA' could be a class"):

@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from robustda.io.formulas import equation
     from robustda.io.models import load, save
     from robustda.io.predictions import predict_table
-    from robustda.io.reading import TrainingSet, read_table, read_training
+    from robustda.io.reading import read_table
+    from robustda.io.training import TrainingSet, read_training
     from robustda.io.writers import write_table
 
 __all__ = [
@@ -23,12 +24,12 @@ __all__ = [
 
 # Names load on first use, so that a bad path is refused before scikit-learn is imported.
 _HOMES = {
-    "TrainingSet": "reading",
+    "TrainingSet": "training",
     "equation": "formulas",
     "load": "models",
     "predict_table": "predictions",
     "read_table": "reading",
-    "read_training": "reading",
+    "read_training": "training",
     "save": "models",
     "write_table": "writers",
 }

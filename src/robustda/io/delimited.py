@@ -118,7 +118,8 @@ class _Reader:
 
     def _certain_types(self, body: Sequence[Row], request: Request) -> dict[str, pl.DataType]:
         """Let polars parse the columns of plain numbers; it fails if a later cell isn't one."""
-        plain, marks = {}, set()
+        plain: dict[str, bool] = {}
+        marks: set[str] = set()
         for at, name in enumerate(self.names):
             if at in self.numeric and not request.keep_text(name):
                 rest = [row[at] for row in body if at < len(row) and not _WHOLE.fullmatch(row[at])]

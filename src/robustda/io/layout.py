@@ -82,6 +82,13 @@ def _recurs(row: Row, below: Sequence[Row]) -> bool:
     return any(at < len(other) and other[at] == x for other in below for at, x in words)
 
 
+def _names_in(head: Sequence[Row], at: int, keys: set[str]) -> int:
+    """How many wanted names a row has, not counting values that other rows of data have too."""
+    names = [cell if fold(cell) in keys else "" for cell in head[at]] if keys else []
+    below = [row for row in head[at + 1 : at + 60] if row != head[at]] if any(names) else []
+    return 0 if _recurs(names, below[1:]) else _filled(names)
+
+
 def _is_data(row: Row, numeric: set[int], below: Sequence[Row]) -> bool:
     """Tell a first row of data from a header of wavelengths or years."""
     cells = [cell for at, cell in enumerate(row) if at in numeric and not _MISSING.match(cell)]
@@ -107,17 +114,18 @@ def find_layout(head: Sequence[Row], wanted: Sequence[str], header_row: int | No
     used = [at for at, row in enumerate(head) if any(row)]
     if not used:
         raise InputError("The table is empty.")
-    if header_row is not None and header_row and header_row - 1 not in used:
+    if header_row and header_row - 1 not in used:
         raise InputError(f"--header-row {header_row} is an empty row, or is below row {HEAD_ROWS}.")
     fills = {at: _filled(head[at]) for at in used}
-    usual = sorted(fills.values())[len(used) * 3 // 4]
+    usual = max(sorted(fills[at] for at in part)[len(part) * 3 // 4] for part in (used, used[-12:]))
     wide = [at for at in used if 2 * fills[at] > usual]
-    numeric = _numeric_columns([head[at] for at in wide[len(wide) // 2 :][:20]])
+    numeric = _numeric_columns([head[at] for at in wide[len(wide) // 2 :][-20:]])
     data = next((at for at in wide if 2 * _numbers_in(head[at], numeric) > len(numeric)), wide[0])
 
+    # The first row with numbers may be a header of wavelengths, unless a full row precedes it.
+    last = data - any(fills[at] >= usual for at in used if at < data)
     keys = set(map(fold, wanted))
-    early = [at for at in used if at <= data or not numeric]
-    matches = {at: len(keys.intersection(map(fold, head[at]))) for at in early}
+    matches = {at: _names_in(head, at, keys) for at in used if at <= last or not numeric}
     if header_row is not None:
         top = header_row - 1
     elif any(matches.values()):
@@ -148,6 +156,8 @@ def _skip_subheader(layout: Layout, head: Sequence[Row], at: int) -> bool:
         return True
     words = [x for i, x in enumerate(row) if i in layout.numeric and not _MISSING.match(x)]
     if not words or any(map(looks_numeric, words)) or _recurs(row, head[at + 1 :]):
+        return False
+    if len(words) == 1 < _filled(row):  # more likely a row of data with a stray word
         return False
     layout.names = [
         name or cell for name, cell in zip(layout.names, [*row, *layout.names], strict=False)

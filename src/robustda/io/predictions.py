@@ -12,8 +12,8 @@ import polars as pl
 from robustda._types import Array
 from robustda.errors import InputError
 from robustda.io.encoding import Column, Encoding, unseen_notes
-from robustda.io.reading import choose_id, make_request, resolve_names
-from robustda.io.roles import role_of
+from robustda.io.reading import make_request, resolve_names
+from robustda.io.roles import choose_id, role_of
 from robustda.io.sources import Source, scan
 from robustda.io.table import ReadOptions, Table
 from robustda.io.text import as_text, count, find_names, fold, listing

@@ -1,6 +1,7 @@
 """What each column is: a measurement, a category, or something that must not be a feature."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -40,6 +41,11 @@ def named_like_id(name: str) -> bool:
     """Whether a column's name alone suggests an ID, so that its text is worth keeping."""
     words = _words(name)
     return bool(_ID_NAME.fullmatch(words) or _MAYBE_ID_NAME.fullmatch(words))
+
+
+def choose_id(names: Sequence[str]) -> str | None:
+    """Of the columns that could name the rows, the one that a person would."""
+    return max(names, key=lambda name: (named_like_id(name), not unnamed(name)), default=None)
 
 
 def is_numeric(table: Table, name: str) -> bool:
@@ -99,7 +105,7 @@ def _numeric_role(cells: pl.Series, values: pl.Series, class_blocks: bool) -> Ro
         return "number"
     known = values.cast(pl.Float64).drop_nulls().drop_nans().to_numpy()
     if not len(known):
-        return "empty"
+        return "number" if cells.dtype == pl.String else "empty"
     if (known != np.floor(known)).any() or np.isinf(known).any():
         return "number"
     if _ID_NAME.fullmatch(words) or (re.fullmatch(_SUBJECT, words) and len(np.unique(known)) > 2):
