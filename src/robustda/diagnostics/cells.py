@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtri
 
 from robustda._types import Array, Codes, Mask
 from robustda.covariance.moments import Residuals, standardise
 from robustda.covariance.rows import chunks
 from robustda.covariance.scatter import Scatter
-from robustda.discriminant.screen import Screen
+from robustda.discriminant.screen import LEVEL, Screen
 
 _MOST_CELLS = 10
 # In standard deviations: a cell that is wrong even if its row would pass, and one worth naming.
@@ -74,6 +75,8 @@ def _explain(X: Array, centre: Array, scatter: Scatter, cutoff: float) -> tuple[
     ordinary. The others are wrong as a whole, so their far cells are set against the centre.
     """
     guide = scatter.shrunk(_SHRINKAGE)
+    # Heavy tails widen the cutoff for rows, and that for cells goes with it.
+    wild = _WILD * np.sqrt(max(cutoff / chdtri(max(scatter.rank, 1), 1 - LEVEL), 1))
     precisions = np.sqrt(diagonal(guide, -1))
     expected, explained = np.full(X.shape, np.nan), np.zeros(len(X), bool)
     active, kept = np.arange(len(X)), X.copy()
@@ -86,7 +89,7 @@ def _explain(X: Array, centre: Array, scatter: Scatter, cutoff: float) -> tuple[
         blanked = np.isnan(kept) & ~np.isnan(X[active])
         filled = np.where(blanked, centre + rest.values * scatter.scale, np.nan)
         expected[active[ordinary]], explained[active[ordinary]] = filled[ordinary], True
-        unsettled = ~ordinary | (surprises.max(axis=1) > _WILD)
+        unsettled = ~ordinary | (surprises.max(axis=1) > wild)
         active, kept, surprises = active[unsettled], kept[unsettled], surprises[unsettled]
         if not len(active):
             break

@@ -155,7 +155,7 @@ def _canonical_table(
 def _fisher(rule: LinearRule) -> Array:
     """``ln π - mᵀS⁻¹m / 2`` above ``S⁻¹m``, with a column for each class."""
     scale = rule.scatter.scale
-    weights = rule.scatter.power(rule.centres / scale, -1) / scale / rule.temperature
+    weights: Array = rule.scatter.power(rule.centres / scale, -1) / scale / rule.temperature
     constants: Array = log_priors(rule.priors) - np.sum(weights * rule.centres, axis=1) / 2
     if np.abs(constants).min() > 1e4:
         # A term that all classes share would swamp their differences, so it is taken out.

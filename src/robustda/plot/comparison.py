@@ -59,8 +59,8 @@ class ComparisonDisplay(Display):
             ("worse", ~tied & ~np.isnan(error), {"color": style.GREY, "marker": "s"}),
         ]:
             if chosen.any():
-                ax.plot(error[chosen], places[chosen], linestyle="", markersize=5, **look)
                 key[name] = look
+                ax.plot(error[chosen], places[chosen], linestyle="", markersize=5, **key[name])
         if np.nanmax(np.abs(inlier - error), initial=0) >= 1:
             key["without outliers"] = {"color": style.INK, "marker": "|"}
             ax.plot(inlier, places, linestyle="", **key["without outliers"])

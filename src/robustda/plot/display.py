@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from robustda.plot.style import INK
 
 _SVG_SETTINGS: Any = {
-    "font.size": 9,
+    "font.size": 9.5,
     "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
     "text.color": INK,
     "svg.fonttype": "none",

@@ -58,7 +58,7 @@ class DistanceDisplay(Display):
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(NullFormatter())
-        band: Any = {"facecolor": "0.93", "edgecolor": "0.75", "linewidth": 0.6, "zorder": 0}
+        band: Any = {"facecolor": "#0000000a", "edgecolor": "0.8", "linewidth": 0.6, "zorder": 0}
         ax.axvspan(across.min(), across.max(), **band)
         ax.axhspan(up.min(), up.max(), **band)
         coloured = len(classes) <= len(style.PALETTE)

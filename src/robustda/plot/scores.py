@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -80,6 +80,14 @@ class ScoresDisplay(Display):
         shares = fit.eigenvalues / (fit.eigenvalues.sum() or 1)
         return cls(scores, rows.own, classes, rows.outlier, rows.mislabelled, shares, fitted, plain)
 
+    def like(self, other: ScoresDisplay) -> ScoresDisplay:
+        """With another display's marks, and mirrored to match it. Both show the same rows."""
+        bulk = ~other.outlier
+        signs = np.where(np.sum(self.scores[bulk] * other.scores[bulk], axis=0) < 0, -1, 1)
+        fitted = self.fitted[0] * signs, self.fitted[1] * np.outer(signs, signs)
+        turned = replace(other, scores=self.scores * signs, shares=self.shares)
+        return replace(turned, fitted=fitted, classical=None)
+
     def _draw(self, ax: Axes) -> None:
         points, outlines = self.scores, _outlines(*self.fitted)
         flat, many = points.shape[1] == 1, len(self.classes) > len(style.PALETTE)
@@ -93,10 +101,10 @@ class ScoresDisplay(Display):
         x, y = np.clip(points, low - margin, high + margin).T
         key = style.draw_rows(ax, x, y, self.codes, self.outlier, self.mislabelled, True)
         for code, outline in enumerate(outlines):
-            ax.plot(*outline.T, color=style.colour(code), linewidth=0.7 if many else 1.3)
+            ax.plot(*outline.T, color=style.colour(code), linewidth=0.6 if many else 1.3)
         if self.classical is not None:
             plain = _outlines(*self.classical)
-            ax.update_datalim(np.clip(np.vstack(plain), low - margin, high + margin))
+            ax.update_datalim(np.clip(plain.reshape(-1, 2), low - margin, high + margin))
             ax.autoscale_view()
             ax.set_autoscale_on(False)
             for code, outline in enumerate(plain):
@@ -114,13 +122,22 @@ class ScoresDisplay(Display):
         """Name each class at its centre, unless a larger class's name is in the way."""
         spans = np.array([np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())])
         names = [style.shorten(label, 14) for label in self.classes]
-        rooms = np.array([[0.008 * len(name) + 0.006, 0.018] for name in names]) * spans
-        box, placed = {"facecolor": "white", "alpha": 0.8, "pad": 0.6, "linewidth": 0}, []
+        rooms = np.array([[0.009 * len(name) + 0.01, 0.021] for name in names]) * spans
+        box = {"facecolor": "white", "alpha": 0.85, "pad": 1, "linewidth": 0}
+        placed: list[int] = []
         for k in np.argsort(-np.bincount(self.codes, minlength=len(names)), kind="stable"):
             if not (np.abs(centres[placed] - centres[k]) < rooms[placed] + rooms[k]).all(1).any():
                 x, y = centres[k]
                 ax.text(
-                    x, y, names[k], ha="center", va="center", size=8, bbox=box, parse_math=False
+                    x,
+                    y,
+                    names[k],
+                    ha="center",
+                    va="center",
+                    size=9,
+                    weight="bold",
+                    bbox=box,
+                    parse_math=False,
                 )
                 placed.append(k)
 

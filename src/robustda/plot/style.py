@@ -41,7 +41,7 @@ def draw_rows(
     """
     groups = codes * 3 + outlier + 2 * mislabelled
     counts, rng = np.bincount(groups), np.random.default_rng(0)
-    fewest = _FEWEST_POINTS / max(np.count_nonzero(counts), 1)
+    fewest = _FEWEST_POINTS / max(int(np.count_nonzero(counts)), 1)
     chances = np.maximum(_MOST_POINTS / max(len(x), 1), fewest / np.maximum(counts, 1))
     shown = rng.random(len(x)) < chances[groups]
     n = int(shown.sum())
@@ -51,7 +51,7 @@ def draw_rows(
     for code in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
         own, look = shown & (codes == code), _look(code) if coloured else {"color": GREY}
         ax.scatter(x[own], y[own], area, **look, **points)
-    key = {}
+    key: Key = {}
     for name, flags, marker, size in (
         ("outlier", outlier, "x", 1),
         ("mislabelled", mislabelled, "o", 1.7),
@@ -69,15 +69,18 @@ def draw_rows(
 def legend(ax: Axes, classes: Sequence[object], key: Key) -> None:
     """Above the axes: the classes, unless they outnumber the colours, and then `key`."""
     named = classes if len(classes) <= len(PALETTE) else []
-    looks = [{"markeredgewidth": 0, **_look(code)} for code in range(len(named))]
-    handles = [Line2D([], [], **{"linestyle": "", **look}) for look in [*looks, *key.values()]]
-    labels = [*map(shorten, named), *key]
-    if not labels:
+    entries = [(shorten(name), {"mew": 0, **_look(code)}) for code, name in enumerate(named)]
+    if not (entries or key):
         return
-    columns = max(68 // (max(map(len, labels)) + 6), 1)
+    columns = max(69 // (max(map(len, [*dict(entries), *key])) + 6), 1)
+    if len(entries) + len(key) > columns:  # the key starts a line of its own
+        entries += [("", {})] * (-len(entries) % columns)
+    entries += key.items()
+    # matplotlib fills columns first, and would drop a label that starts with an underscore.
+    entries = [entry for column in range(columns) for entry in entries[column::columns]]
     box = ax.legend(
-        handles,
-        ["-"] * len(handles),  # matplotlib would drop a label that starts with an underscore
+        [Line2D([], [], **{"linestyle": "", **look}) for _, look in entries],
+        ["-"] * len(entries),
         loc="lower left",
         bbox_to_anchor=(-0.02, 1),
         ncols=columns,
@@ -87,7 +90,7 @@ def legend(ax: Axes, classes: Sequence[object], key: Key) -> None:
         handletextpad=0.3,
         columnspacing=0.9,
     )
-    for text, label in zip(box.get_texts(), labels, strict=True):
+    for text, (label, _) in zip(box.get_texts(), entries, strict=True):
         text.set(text=label, parse_math=False)
 
 

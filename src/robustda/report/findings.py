@@ -110,7 +110,7 @@ def _rows(analysis: Analysis) -> list[str]:
     if not len(outliers) + len(mislabelled):
         words = ["None", "No row is far from every class, or clearly at home in another class."]
     else:
-        counts = [count(len(outliers), "outlier"), f"{len(mislabelled):,} mislabelled"]
+        counts = [count(len(outliers), "outlier"), count(len(mislabelled), "doubtful label")]
         words = [", ".join(counts[not len(outliers) : 1 + bool(len(mislabelled))])]
     if len(outliers):
         words.append(f"Far from every class: {_ids(analysis, outliers)}.")
@@ -121,10 +121,12 @@ def _rows(analysis: Analysis) -> list[str]:
             words.append(f"The value of {name} is to blame{which}.")
     if len(mislabelled):
         words.append(f"At home in another class: {_ids(analysis, mislabelled)}.")
+        if not analysis.line(analysis.name)["tied_with_best"]:
+            words.append("Another method fits better, so some may be this model's own mistakes.")
     if analysis.classical is None:
         words.append("Outliers can hide from classical LDA, so look with a robust method too.")
     elif len(outliers) + len(mislabelled):
-        words.append("Check them against your records before changing anything.")
+        words.append("Check your records before changing anything.")
     return words
 
 
@@ -133,12 +135,13 @@ def _method(analysis: Analysis) -> list[str]:
     own, classical = analysis.line(name), analysis.line(BASELINE)
     tried = analysis.comparison["error"].count()
     if own["tied_with_best"]:
-        words = [f"{name} is as good as any"]
-        rival = f"{best['method']} has the least error of {count(tried, 'method')}"
+        words = [f"Stay with {name}"]
+        rival = f"Of {count(tried, 'method')}, {best['method']} has the least error"
         words.append(
             f"It has the least error of {count(tried, 'method')}, {own['error']:.1%}."
             if own["error"] <= best["error"]
-            else f"{rival}, {best['error']:.1%} against {own['error']:.1%}, which is within noise."
+            else f"{rival}, {best['error']:.1%} against {own['error']:.1%} for {name}, but that "
+            "difference is within noise."
         )
     else:
         against = "" if own["error"] is None else f", against {own['error']:.1%} for {name}"

@@ -1,5 +1,7 @@
 """A methods paragraph for a paper, with the works that it cites."""
 
+import numpy as np
+
 import robustda
 from robustda.covariance import METHODS, as_estimator
 from robustda.diagnostics.rows import SURE
@@ -77,7 +79,7 @@ def methods_paragraph(analysis: Analysis) -> tuple[str, list[str]]:
     ]
     if data.encoding.names != data.feature_names:
         sentences.append("Categorical variables were coded as indicators.")
-    if missing := int((data.X != data.X).sum()):
+    if missing := int(np.isnan(data.X).sum()):
         sentences.append(f"Observations with missing values ({count(missing, 'cell')}) were kept.")
     if trial.reason is None:
         sentences.append(

@@ -103,15 +103,14 @@ def render(analysis: Analysis) -> str:
 
 def _displays(analysis: Analysis) -> dict[str, Display]:
     rows, classical, model = analysis.rows, analysis.classical, analysis.model
+    scores = plot.ScoresDisplay.of(rows, classical=classical is not None)
     displays: dict[str, Display] = {
-        "scores": plot.ScoresDisplay.of(rows, classical=classical is not None),
+        "scores": scores,
         "class_map": plot.ClassMapDisplay(rows),
         "comparison": plot.ComparisonDisplay(analysis.comparison),
     }
     if classical is not None:
-        # With this model's marks, to show where its outliers lie in the classical picture.
-        displays["classical_scores"] = scores = plot.ScoresDisplay.of(classical, classical=False)
-        scores.outlier, scores.mislabelled = rows.outlier, rows.mislabelled
+        displays["classical_scores"] = plot.ScoresDisplay.of(classical, False).like(scores)
         displays["distances"] = plot.DistanceDisplay(rows, classical.model)
     if rows.outlier.any():
         displays["cell_map"] = plot.CellMapDisplay.of(rows, analysis.data.ids)

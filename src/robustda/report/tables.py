@@ -8,6 +8,7 @@ import polars as pl
 
 from robustda.diagnostics.diagnosis import describe_cells
 from robustda.report.analysis import Analysis
+from robustda.report.findings import percent
 
 MOST_SUSPECTS = 500  # of each kind
 _MOST_VARIABLES, _MOST_CLASSES, _MOST_VARIATES = 50, 40, 6
@@ -95,7 +96,7 @@ def _cut(shown: Sequence[int], whole: Sequence[int]) -> str:
 def _confusion(analysis: Analysis) -> Table:
     confusion, classes = analysis.trial.confusion, analysis.model.classes_
     shown = np.sort(np.argsort(-analysis.model.class_counts_, kind="stable")[:_MOST_CLASSES])
-    spec, rows = ",.0f" if len(analysis.trial.predicted) == 1 else ",.1f", []
+    spec, rows = ",.1f" if np.any(confusion % 1) else ",.0f", []
     for k in shown:
         shares = confusion[k] / (confusion[k].sum() or np.nan)
         cells = [
@@ -114,7 +115,7 @@ def _canonical(frame: pl.DataFrame) -> Table:
         "eigenvalue": ("Eigenvalue", ".3f"),
         "share": ("Share", ".1%"),
         "canonical_correlation": ("Canonical correlation", ".3f"),
-        "wilks_lambda": ("Wilks’ Λ", ".3f"),
+        "wilks_lambda": ("Wilks’ Λ", "#.3g"),
         "chi_square": ("χ²", ".1f"),
         "df": ("df", ".0f"),
     }
@@ -149,30 +150,14 @@ def _suspects(analysis: Analysis) -> Table:
     shown = np.r_[analysis.outliers[:MOST_SUSPECTS], analysis.mislabelled[:MOST_SUSPECTS]]
     has_ids, words, rows = not np.array_equal(data.ids, data.rows), describe_cells(found), []
     for i in shown.tolist():
-        verdict = "outlier" if found.outlier[i] else "mislabelled"
-        other = [text(""), text("")]
+        verdict, why = text("outlier", "outlier"), words[i]
         if found.mislabelled[i]:
-            other = [text(classes[found.alternative[i]]), number(found.alternative_probability[i])]
-        rows.append(
-            [
-                *([text(data.ids[i])] if has_ids else []),
-                number(data.rows[i], ".0f"),
-                text(data.y[i]),
-                text(verdict, verdict),
-                *other,
-                number(found.distance[i], ".1f"),
-                text(words[i], "prose"),
-            ]
-        )
-    header = [
-        "Row",
-        "Given class",
-        "Verdict",
-        "Looks like",
-        "Probability",
-        "Distance",
-        "Cells to blame",
-    ]
+            verdict, sure = text("mislabelled?", "mislabelled"), found.alternative_probability[i]
+            why = f"looks like {classes[found.alternative[i]]} ({percent(min(sure, 1 - 1e-6))})"
+        ids = [text(data.ids[i])] * has_ids
+        row, distance = number(data.rows[i], ".0f"), number(found.distance[i], ",.1f")
+        rows.append([*ids, row, text(data.y[i]), verdict, text(why, "prose"), distance])
+    header = ["Row", "Given class", "Verdict", "Why", "Distance"]
     total = len(analysis.outliers) + len(analysis.mislabelled)
     note = f"Shown: the worst {len(rows):,} of {total:,}. The option --rows FILE writes them all."
     return Table([data.id_name] * has_ids + header, rows, note if len(rows) < total else "")

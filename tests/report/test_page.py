@@ -1,0 +1,126 @@
+import os
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import load_wine
+
+from robustda import RobustLDA
+from robustda.covariance import MCD, METHODS
+from robustda.io import read_training
+from robustda.report import write_report
+from robustda.report.findings import findings
+from robustda.report.methods import ESTIMATORS, REFERENCES, methods_paragraph
+
+SCRIPT = "<script>document.title='run'</script>"
+IMAGE = '"><img src=x onerror=document.title=1>'
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def wine():
+    """With three bad cells, one wrong label, and names that look like markup."""
+    X, y = load_wine(return_X_y=True)
+    X[[3, 70, 150], 4] *= [10, 1000, 100]
+    y[10] = 2
+    names = [IMAGE if j == 4 else f"$é_{j}$" for j in range(13)]
+    labels, ids = np.array([SCRIPT, "naïve", "{{ 7 * 7 }}"])[y], [f"<b>{i}" for i in range(178)]
+    table = pl.DataFrame(X, names).with_columns(label=labels, sample=pl.Series(ids))
+    return read_training(table, "label", id="sample")
+
+
+@pytest.fixture(scope="module")
+def written(wine, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    return path, write_report(wine, path, methods=["mcd"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None and "CI" not in os.environ:
+        pytest.skip("The browser test needs chromium on PATH.")
+    assert chromium, "CI must install chromium."
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_in_a_browser_the_table_sorts_with_no_error_and_no_request(browser, written, width):
+    page, problems, address = browser.new_page(), [], written[0].as_uri()
+    page.set_viewport_size({"width": width, "height": 800})
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: request.url == address or problems.append(request.url))
+    page.goto(address)
+
+    def sorted_by(title, column):
+        page.locator("#suspects").get_by_role("button", name=title).click()
+        return page.locator(f"#suspects td:nth-child({column})").all_text_contents()
+
+    rising = [float(text.replace(",", "")) for text in sorted_by("Distance", 6)]
+    assert rising == sorted(rising) and len(rising) >= 4
+    assert sorted_by("Distance", 1)[:3] == ["<b>70", "<b>150", "<b>3"]
+    ids = [int(text[3:]) for text in sorted_by("sample", 1)]
+    assert ids == sorted(ids)
+
+    assert page.title().startswith("Discriminant analysis")
+    assert all(text in page.inner_text("body") for text in (SCRIPT, IMAGE, "{{ 7 * 7 }}", "$é_0$"))
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert problems == []
+
+
+def test_findings_name_the_planted_faults(written):
+    separation, variables, rows, _ = findings(written[1])
+    assert separation.answer.startswith("9") and variables.answer.startswith("$é_6$")
+    assert "Far from every class: sample <b>70, <b>150" in rows.details
+    assert "is to blame in 3 of them" in rows.details
+    assert "At home in another class: sample <b>10" in rows.details
+
+
+def report_on(X, y, tmp_path, *arguments):
+    table = pl.DataFrame(X).with_columns(label=y)
+    return write_report(read_training(table, "label"), tmp_path / "report.html", *arguments)
+
+
+def test_noise_is_called_noise(tmp_path):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    analysis = report_on(X, np.arange(100) % 2, tmp_path, "classical", ["classical"])
+    separation, variables, rows, _ = findings(analysis)
+    assert "not clearly better" in separation.details
+    assert (variables.answer, rows.answer) == ("None clearly", "None")
+    assert "Bartlett" in methods_paragraph(analysis)[0]
+
+
+def test_a_clearly_better_method_is_recommended(tmp_path):
+    y = np.arange(300) % 2
+    X = np.random.default_rng(0).normal(size=(300, 3)) * (1 + 3 * y[:, None])
+    analysis = report_on(X, y, tmp_path, "auto", ["qda"])
+    assert "--method qda" in findings(analysis)[3].details
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "cited"),
+    [
+        ("pp", "pp-huber", "Hwang"),
+        ("qda-mq", "qda-mq", "Melik"),
+        (RobustLDA(MCD(support_fraction=0.8)), "this model", "Hubert, M., Rousseeuw"),
+    ],
+)
+def test_any_model_is_reported_and_cited(method, name, cited, tmp_path):
+    y = np.r_[np.arange(80) % 2, 2]
+    X = np.random.default_rng(0).normal(size=(81, 2)) + 3 * y[:, None]
+    X[5, 0] = np.nan
+    assert report_on(X, y, tmp_path, method, ["pp-huber"]).name == name
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert cited in page and "single row" in page
+
+
+def test_every_estimator_has_its_words_and_every_reference_is_cited():
+    assert ESTIMATORS.keys() == METHODS.keys()
+    uncited = {key for key in REFERENCES if key not in " ".join(ESTIMATORS.values())}
+    assert uncited == {"Fisher 1936", "Hwang and Kim 1994", "Raymaekers et al. 2022"}
