@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import Rows
@@ -43,11 +41,16 @@ def regularised(estimate: Estimate) -> Estimate:
     return shrunk_as_singular(estimate)
 
 
+def oracle_shrinkage(estimate: Estimate) -> float:
+    """The oracle-approximating intensity of Chen, Wiesel, Eldar and Hero, for the correlations."""
+    variances, p = estimate.scatter.variances, len(estimate.scatter.scale)
+    trace, squares = variances.sum(), variances @ variances
+    excess = (estimate.degrees_of_freedom + 1) * max(squares - trace**2 / p, 1e-12)
+    return float(min(max((squares + trace**2) / excess, 1e-4), 1))
+
+
 def shrunk_as_singular(estimate: Estimate) -> Estimate:
-    """Shrink by the oracle-approximating intensity (Chen, Wiesel, Eldar and Hero), and say so."""
-    p, n = len(estimate.scatter.scale), estimate.degrees_of_freedom
-    trace, squares = estimate.scatter.variances.sum(), np.sum(estimate.scatter.variances**2)
-    excess = max(squares - trace**2 / p, 1e-12)
-    intensity = float(np.clip((squares + trace**2) / ((n + 1) * excess), 0.01, 1))
+    """Shrink towards the diagonal, and say so."""
+    intensity = max(oracle_shrinkage(estimate), 0.01)
     note = f"The scatter was singular, so it was shrunk {intensity:.0%} towards its diagonal."
     return replace(estimate.shrunk(intensity), notes=(*estimate.notes, note))

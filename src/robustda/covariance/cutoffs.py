@@ -1,38 +1,56 @@
 """How far is too far: a cutoff for squared distances that allows for skew and heavy tails."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import fdtri, ndtri
 
 from robustda._types import Array, Codes
+from robustda.covariance.moments import Estimate
 
 _UPPER = 0.8
+# Past this, theory promises distances more alike than any real rows' are.
+_MOST_DIMENSIONS = 200
 # A class's own typical distance counts as much as the pooled one once it has this many rows.
 _CLASS_PRIOR_ROWS = 8
 
 
-def class_spreads(distances: Array, codes: Codes, n_classes: int) -> Array:
-    """Each class's median squared distance over the overall one, pulled towards 1 if it is small."""
-    overall = _quantile(_distinct(distances), 0.5)
-    spreads = np.ones(n_classes)
-    for k in range(n_classes if n_classes > 1 and overall > 0 else 0):
-        own = _distinct(distances[codes == k])
-        if len(own) > 2:
-            trust = len(own) / (len(own) + _CLASS_PRIOR_ROWS)
-            spreads[k] = (own[(len(own) - 1) // 2] / overall) ** trust
-    return spreads
+def class_cutoffs(
+    distances: Array, codes: Codes, estimates: Sequence[Estimate], level: float
+) -> tuple[Array, Array]:
+    """Each class's median squared distance and its cutoff, from those of left-out rows.
+
+    `estimates` has one pooled estimate or one for each class. A class that is more spread out than
+    the rest has both raised in proportion. Infinite distances are not counted.
+    """
+    ordered = _distinct(distances)
+    overall = _quantile(ordered, 0.5)
+    spreads = np.ones(sum(len(estimate.centres) for estimate in estimates))
+    if len(spreads) > 1:
+        for k in range(len(spreads)):
+            own = _distinct(distances[codes == k])
+            if len(own) > 2:
+                trust = len(own) / (len(own) + _CLASS_PRIOR_ROWS)
+                spreads[k] = max(own[(len(own) - 1) // 2] / overall, 1) ** trust
+        ordered = _distinct(distances / spreads[codes])
+    dimensions = min(max(estimates[0].scatter.rank, 1), _MOST_DIMENSIONS)
+    freedom = sum(estimate.spare_freedom for estimate in estimates) / len(estimates)
+    median, cutoff = _far_cutoff(ordered, dimensions, freedom, level)
+    return median * spreads, cutoff * spreads
 
 
-def far_cutoff(distances: Array, dimensions: int, freedom: float, level: float) -> float:
-    """The squared distance that about `level` of the good rows stay within.
+def _far_cutoff(
+    ordered: Array, dimensions: int, freedom: float, level: float
+) -> tuple[float, float]:
+    """The good rows' median squared distance, and the one that `level` of them stay within.
 
     On normal data the ratio of this cutoff to the median follows from the F distribution. Where
     the bulk of the distances is more spread out than that, the excess is taken as log-normal and
     widens the cutoff. Rows beyond the cutoff have no say in it.
     """
-    ordered = _distinct(distances)
     middle, upper, far = fdtri(dimensions, freedom, [0.5, _UPPER, level])
     if len(ordered) < 3:
-        return float(far * dimensions)
+        return float(middle * dimensions), float(far * dimensions)
     normal_reach, normal_spread = np.log(far / middle), np.log(upper / middle)
     stretch = ndtri(level) / ndtri(_UPPER)
     cutoff = _quantile(ordered, 0.5) * far / middle
@@ -41,7 +59,7 @@ def far_cutoff(distances: Array, dimensions: int, freedom: float, level: float) 
         median = _quantile(bulk, 0.5)
         excess = max(np.log(_quantile(bulk, _UPPER) / median) ** 2 - normal_spread**2, 0)
         cutoff = median * np.exp(np.sqrt(normal_reach**2 + stretch**2 * excess))
-    return float(cutoff)
+    return median, float(cutoff)
 
 
 def _distinct(distances: Array) -> Array:

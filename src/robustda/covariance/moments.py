@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,12 +50,61 @@ class Estimate:
         """Rows about their own class's centre, with missing cells filled in."""
         return Residuals.about(X, codes, self.centres, self.scatter)
 
-    def held_out(self, distances: Array, codes: Codes, weights: Array | float = 1.0) -> Array:
+    def of_class(self, code: int) -> Estimate:
+        """Only this class's centre, with the same scatter."""
+        own = slice(code, code + 1)
+        return replace(self, centres=self.centres[own], weights=self.weights[own])
+
+    def likely_weights(self, distances: Array, n_rows: int) -> Array:
+        """1 for the nearest rows, as large a share of them as the fit used of its `n_rows`."""
+        last = min(int(self.weights.sum() / n_rows * len(distances) + 0.5), len(distances)) - 1
+        return 1.0 * (distances <= np.partition(distances, last)[last] * (1 + 1e-7))
+
+    def inflation(self, codes: Codes, weights: Array) -> Array:
+        """How much each row's residual grows when the row no longer pulls on its centre."""
+        totals = self.weights[codes]
+        return np.where(
+            totals - weights > 1e-9, totals / np.maximum(totals - weights, 0.5), 1
+        ).clip(1)
+
+    def held_out(self, distances: Array, codes: Codes, weights: Array) -> Array:
         """The squared distances that rows with these weights would have, had they been left out."""
-        inflation = self.weights[codes] / np.maximum(self.weights[codes] - weights, 0.5)
-        leverage = weights * inflation * (1 - self.shrinkage) / self.degrees_of_freedom * distances
+        inflation, freedom = self.inflation(codes, weights), self.degrees_of_freedom
+        leverage = weights * inflation * ((1 - self.shrinkage) / freedom) * distances
         # A leverage above 1 shows that the row was not part of the fit.
-        return distances * np.where(leverage < 1, inflation**2 / np.maximum(1 - leverage, 1e-3), 1)
+        growth = np.where(leverage < 1, inflation**2 / np.maximum(1 - leverage, 1e-3), 1)
+        if self.scatter.is_wide:
+            # There the distance rests on the columns' own variances, which the row shaped too.
+            growth *= 1 + 2 * weights / max(freedom - 2, 1)
+        return distances * growth
+
+    def distances(self, X: Array) -> Array:
+        """Squared distances of complete rows from every centre, of shape (K, n)."""
+        scatter, origin = self.scatter, self.centres.mean(axis=0, keepdims=True)
+        white = scatter.whiten(standardise(X, np.zeros(len(X), np.intp), origin, scatter.scale)[0])
+        distances = np.einsum("ij,ij->i", white, white)[None]
+        if len(self.centres) == 1:
+            return distances
+        centres = scatter.whiten((self.centres - origin) / scatter.scale)
+        return distances - 2 * centres @ white.T + np.sum(centres**2, axis=1, keepdims=True)
+
+
+def deviances(estimates: Sequence[Estimate], X: Array) -> Array:
+    """-2 log-likelihoods (K, n) of complete rows, under a pooled estimate or one for each class."""
+    return np.vstack([e.distances(X) + e.scatter.log_determinant for e in estimates])
+
+
+def average(estimates: Sequence[Estimate], sizes: Array | Codes | None = None) -> Estimate:
+    """Join the estimates of single classes, weighting their scatters by size less 1."""
+    weights = np.concatenate([estimate.weights for estimate in estimates])
+    shares = np.maximum((weights if sizes is None else sizes) - 1, 1e-12)
+    shares /= shares.sum()
+    return Estimate(
+        centres=np.vstack([estimate.centres for estimate in estimates]),
+        scatter=Scatter.blend([estimate.scatter for estimate in estimates], shares),
+        weights=weights,
+        shrinkage=float(shares @ [estimate.shrinkage for estimate in estimates]),
+    )
 
 
 def standardise(X: Array, codes: Codes, centres: Array, scale: Array) -> tuple[Array, int]:
@@ -79,9 +129,14 @@ class Residuals:
         values, missing = standardise(X, codes, centres, scatter.scale)
         return cls(values, codes, centres, scatter, scatter.complete(values) if missing else None)
 
-    def distances(self) -> Array:
+    def filled(self) -> Array:
+        """The rows in the data's units."""
+        return self.values * self.scatter.scale + self.centres.take(self.codes, axis=0)
+
+    def distances(self, white: Array | None = None) -> Array:
         """Squared Mahalanobis distances; a missing cell adds the 1 that it would on average."""
-        distances = self.scatter.distances(self.values)
+        white = self.scatter.whiten(self.values) if white is None else white
+        distances = np.einsum("ij,ij->i", white, white)
         return distances if self.completion is None else distances + self.completion.counts
 
     def moments(self, weights: Array, wide: bool) -> Moments:

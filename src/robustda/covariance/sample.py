@@ -78,7 +78,7 @@ class Sample:
 
     def fit(self, residuals: Residuals, weights: Array) -> Estimate:
         """Weighted means and covariance of this sample's residuals, which are used up."""
-        moments = residuals.moments(weights, self.is_wide)
+        moments = residuals.moments(weights, wide=len(weights) < len(self.scale))
         return moments.estimate(residuals.centres, residuals.scatter.scale, self.resolution)
 
     @cached_property

@@ -73,7 +73,7 @@ class Scatter:
         for part, weight in zip(parts, weights, strict=True):
             factors.append(part.factor * (np.sqrt(weight) * part.scale / units))
             ridge += weight * part._rest * (part.scale / units) ** 2
-        return cls.from_factor(np.vstack(factors), units, units, ridge)
+        return cls.from_factor(np.vstack(factors), units, units, ridge if ridge.any() else None)
 
     def shrunk(self, intensity: float) -> Scatter:
         """Moved this share of the way towards ``diag(scale²)``."""
@@ -100,7 +100,7 @@ class Scatter:
     @property
     def rank(self) -> int:
         """The number of directions that have some variance."""
-        if self._rest > 10 * SMALLEST_VARIANCE:
+        if self._rest:
             return len(self.scale)
         return int(np.count_nonzero(self.variances > 10 * SMALLEST_VARIANCE))
 
@@ -170,7 +170,8 @@ class Scatter:
 
     @property
     def _rest(self) -> float:
-        return self.floor if self.is_wide else 0.0
+        """The variance outside `axes`, unless it only stands in for 0."""
+        return self.floor if self.is_wide and self.floor > SMALLEST_VARIANCE else 0.0
 
     @cached_property
     def _whitener(self) -> Array:

@@ -2,25 +2,56 @@
 
 from dataclasses import replace
 
-from robustda.covariance import CovarianceEstimator
+import numpy as np
+
+from robustda.covariance import Auto, CovarianceEstimator, evidence
+from robustda.covariance.families import Quadratic
 from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import Rows
-from robustda.covariance.scatter import Scatter
-from robustda.discriminant.pooling import average
+from robustda.discriminant.pooling import pool
+from robustda.discriminant.screen import Screen
+from robustda.errors import InputError
 
 
 def estimate_classes(
-    estimator: CovarianceEstimator, rows: Rows, shrinkage: float | None
-) -> tuple[list[Estimate], float, tuple[str, ...]]:
-    """Each class's estimate, the temperature and the notes."""
-    own = [estimator.estimate(rows.of_class(k)) for k in range(len(rows.counts))]
-    pooled, p = average(own, rows.counts).scatter, rows.n_features
-    shares = [p / (p + n - 1) if shrinkage is None else shrinkage for n in rows.counts]
-    return (
-        [
-            replace(e, scatter=Scatter.blend([e.scatter, pooled], [1 - s, s]), shrinkage=s)
-            for e, s in zip(own, shares, strict=True)
-        ],
-        1.0,
-        (),
-    )
+    estimator: CovarianceEstimator, rows: Rows, share: float | None
+) -> list[Estimate]:
+    """Each class's estimate. The pooled scatter's `share` is by default chosen by left-out rows."""
+    if isinstance(estimator, Auto):
+        return estimator.estimate_each(rows, share)
+    sample = rows.sample
+    own = [_alone(estimator, rows, k) for k in range(len(rows.counts))]
+    pooled = None if all(own) else pool(estimator, rows)
+
+    filled, weights = np.empty(sample.X.shape), np.empty(len(sample.X))
+    cutoffs = Screen.calibrate([pooled], rows).cutoffs if pooled else np.empty(0)
+    for k, estimate in enumerate(own):
+        members = sample.codes == k
+        about = estimate or pooled.of_class(k)  # type: ignore[union-attr]
+        residuals = about.residuals(sample.X[members], sample.codes[members] - k)
+        filled[members], distances = residuals.filled(), residuals.distances()
+        if estimate:
+            weights[members] = estimate.likely_weights(distances, rows.counts[k])
+        else:
+            weights[members] = distances <= cutoffs[k]
+
+    family = Quadratic(sample, filled, weights, share)
+    # A class that is too small for the estimator takes the covariance of its ordinary rows.
+    plain = family.fit(weights) if pooled else []
+    estimates = [estimate or plain[k] for k, estimate in enumerate(own)]
+    held_out = family.deviances(estimates, weights, family.positions)
+    row_losses = evidence.losses(held_out, sample.codes, family.log_priors, weights)
+    position = float(evidence.support(row_losses, family.log_prior) @ family.positions)
+    estimates = family.shrink(estimates, position)
+    notes = (family.describe(estimates, position),)
+    return [replace(estimate, notes=notes) for estimate in estimates]
+
+
+def _alone(estimator: CovarianceEstimator, rows: Rows, code: int) -> Estimate | None:
+    """The estimator's fit to one class, if the class is large enough for it."""
+    if rows.counts[code] <= rows.n_features + 1:
+        return None
+    try:
+        return estimator.estimate(rows.of_class(code))
+    except InputError:
+        return None

@@ -89,7 +89,7 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant)
             )
         estimate = pool(as_estimator(self.method), rows, self.pooling)
         rule = LinearRule(estimate.centres, estimate.scatter, priors, estimate.temperature)
-        return Fitted(rule, Screen.calibrate([estimate], rows.sample), estimate.notes)
+        return Fitted(rule, Screen.calibrate([estimate], rows), estimate.notes)
 
     def transform(self, X: Any) -> Array:
         """Rows on the canonical variates, of shape (n_samples, n_components)."""

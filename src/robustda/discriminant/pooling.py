@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from robustda.covariance import CovarianceEstimator
-from robustda.covariance.moments import Estimate
+from robustda.covariance.moments import Estimate, average
 from robustda.covariance.rows import ArrayRows, Rows
-from robustda.covariance.scatter import Scatter
 from robustda.errors import InputError, choose
 
 
@@ -17,17 +16,6 @@ def pool(estimator: CovarianceEstimator, rows: Rows, pooling: str | None = None)
         return estimator.estimate(rows)
     poolings = {"residuals": _on_residuals, "average": _on_each_class}
     return choose(poolings, pooling or "residuals", "pooling")(estimator, rows)
-
-
-def average(estimates: list[Estimate], counts: np.ndarray) -> Estimate:
-    """Join the estimates of single classes, weighting their scatters by n_k - 1."""
-    shares = (counts - 1 + 1e-12) / np.sum(counts - 1 + 1e-12)
-    return Estimate(
-        centres=np.vstack([estimate.centres for estimate in estimates]),
-        scatter=Scatter.blend([estimate.scatter for estimate in estimates], shares),
-        weights=np.concatenate([estimate.weights for estimate in estimates]),
-        shrinkage=float(shares @ [estimate.shrinkage for estimate in estimates]),
-    )
 
 
 def _on_each_class(estimator: CovarianceEstimator, rows: Rows) -> Estimate:

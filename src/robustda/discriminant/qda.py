@@ -64,10 +64,12 @@ class RobustQDA(Discriminant):
         share = self.shrinkage
         if share is not None and not (isinstance(share, Real) and 0 <= float(share) <= 1):
             raise InputError(f"shrinkage must be None or a number from 0 to 1, not {share!r}.")
-        estimates, temperature, notes = estimate_classes(as_estimator(self.method), rows, share)
+        estimates = estimate_classes(as_estimator(self.method), rows, share)
         centres = np.vstack([estimate.centres for estimate in estimates])
-        rule = QuadraticRule(centres, tuple(e.scatter for e in estimates), priors, temperature)
-        return Fitted(rule, Screen.calibrate(estimates, rows.sample), notes)
+        rule = QuadraticRule(
+            centres, tuple(e.scatter for e in estimates), priors, estimates[0].temperature
+        )
+        return Fitted(rule, Screen.calibrate(estimates, rows), estimates[0].notes)
 
     @property
     def covariance_(self) -> Array:

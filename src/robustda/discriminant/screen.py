@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustda._types import Array, Codes, Mask
-from robustda.covariance.cutoffs import class_spreads, far_cutoff
+from robustda.covariance.cutoffs import class_cutoffs
 from robustda.covariance.moments import Estimate, Residuals
-from robustda.covariance.sample import Sample
+from robustda.covariance.rows import Rows
 from robustda.covariance.scatter import Scatter
 
 LEVEL = 0.999
@@ -18,35 +18,34 @@ LEVEL = 0.999
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """Centres, a scatter for all classes or one for each, and a squared distance for each class.
+    """Centres, a scatter for all classes or one for each, and two squared distances for each class:
+    the median of its rows, and the cutoff.
 
     The scatters are the rule's, widened in heavily tied columns.
     """
 
     centres: Array
     scatters: tuple[Scatter, ...]
+    medians: Array
     cutoffs: Array
 
     @classmethod
-    def calibrate(cls, estimates: Sequence[Estimate], sample: Sample) -> Screen:
+    def calibrate(cls, estimates: Sequence[Estimate], rows: Rows) -> Screen:
         """Set the cutoffs by the distances that the training rows would have had as new rows.
 
         `estimates` has one pooled estimate, or one for each class.
         """
+        sample, counts = rows.sample, rows.counts
         centres = np.vstack([estimate.centres for estimate in estimates])
         scatters = tuple(estimate.scatter.widened(sample.slack) for estimate in estimates)
-        distances = cls(centres, scatters, np.empty(0)).own_distances(sample.X, sample.codes)
-        if len(estimates) == 1:
-            distances = estimates[0].held_out(distances, sample.codes)
-        else:
-            for k, estimate in enumerate(estimates):
-                own = sample.codes == k
-                distances[own] = estimate.held_out(distances[own], sample.codes[own] - k)
-        spreads = np.maximum(class_spreads(distances, sample.codes, len(centres)), 1)
-        dimensions = max(scatters[0].rank, 1)
-        freedom = sum(estimate.spare_freedom for estimate in estimates) / len(estimates)
-        cutoff = far_cutoff(distances / spreads[sample.codes], dimensions, freedom, LEVEL)
-        return cls(centres, scatters, cutoff * spreads)
+        uncalibrated = cls(centres, scatters, np.empty(0), np.empty(0))
+        distances = uncalibrated.own_distances(sample.X, sample.codes)
+        for k, estimate in enumerate(estimates):
+            own = sample.codes == k if len(estimates) > 1 else slice(None)
+            count = counts[k] if len(estimates) > 1 else counts.sum()
+            fitted = estimate.likely_weights(distances[own], count)
+            distances[own] = estimate.held_out(distances[own], sample.codes[own] - k, fitted)
+        return cls(centres, scatters, *class_cutoffs(distances, sample.codes, estimates, LEVEL))
 
     def scatter_of(self, code: int) -> Scatter:
         """The scatter that a class's distances use."""

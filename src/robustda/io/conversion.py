@@ -132,7 +132,7 @@ def from_stored(stored: schema.Model) -> Any:
     }
     model = build(classifier, stored.parameters)
     model.rule_ = _restore(stored.rule, rule, shapes, scatters)
-    shapes |= {"cutoffs": (K,), "scatters": (1, K)}
+    shapes |= {"medians": (K,), "cutoffs": (K,), "scatters": (1, K)}
     model.screen_ = _restore(stored.screen, Screen, shapes, scatters)
     model.classes_ = np.array(stored.classes.labels, dtype=stored.classes.type)
     model.class_counts_ = np.array(stored.classes.counts, dtype=np.intp)

@@ -72,6 +72,7 @@ class Screen(_Part):
 
     centres: Matrix
     scatters: list[Count]
+    medians: Numbers
     cutoffs: Numbers
 
 

@@ -94,7 +94,7 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
                 f"Pairs of classes with fewer than {ROWS_PER_COLUMN} rows a column were not "
                 "searched: they keep the direction given by the robust centres and scatter.",
             )
-        return Fitted(pursuit.rule(rows), Screen.calibrate([start], rows.sample), notes)
+        return Fitted(pursuit.rule(rows), Screen.calibrate([start], rows), notes)
 
     def transform(self, X: Any) -> Array:
         """Rows along `directions_`, of shape (n_samples, n_pairs)."""

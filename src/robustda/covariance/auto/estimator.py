@@ -1,0 +1,142 @@
+"""The default estimator: its steps in order, and the last pass over all the rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from robustda._types import Array, Codes, Mask
+from robustda.covariance import evidence
+from robustda.covariance.auto.notes import describe
+from robustda.covariance.auto.trimming import Judge, Standing, trim
+from robustda.covariance.auto.views import Blend, views, weigh_evidence
+from robustda.covariance.base import CovarianceEstimator
+from robustda.covariance.families import Family, Linear, Quadratic
+from robustda.covariance.moments import Estimate, Moments
+from robustda.covariance.rows import Rows
+from robustda.covariance.sample import Sample
+
+# A class is trimmed by its own scatter once it has this many rows for each column, and 20 in all.
+_ROWS_PER_COLUMN = 3
+_FEWEST_ROWS = 20
+
+
+class Auto(CovarianceEstimator):
+    """Withstands outlying rows, bad cells and wrong labels, with nothing to tune.
+
+    It sets wild cells aside, grows a fit from the core of each class, and averages several
+    weightings of the rows and shrinkages of the scatter by how well they classify left-out rows.
+    Alone, with no classes to tell apart, it uses the trimmed rows and the likeliest shrinkage.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(10, 1, (500, 2))
+    >>> X[:100] += 8
+    >>> Auto().fit(X).location_.round()
+    array([10., 10.])
+    """
+
+    def estimate(self, rows: Rows) -> Estimate:
+        """Centres and one scatter."""
+        sample, p = rows.sample, rows.n_features
+        judge, filled, standing = trim(sample)
+        family = Linear(sample, filled, views(standing, p)[0])
+        if len(rows.counts) > 1:
+            blend, credence = weigh_evidence(family, standing)
+        else:
+            blend = Blend(np.array([1.0, 0, 0, 0]), float(logit(family.likeliest)))
+            credence = np.ones(len(filled))
+        weights = blend.weights(standing, p, credence)
+        estimate = _Part(judge, 0, 0).fit(rows, blend, weights)
+        # The shrinkage was chosen for the sample's size.
+        position = blend.position + np.log(len(filled) / rows.counts.sum())
+        return _finish(family, [estimate], position, blend, judge, standing, credence, rows)[0]
+
+    def estimate_each(self, rows: Rows, share: float | None) -> list[Estimate]:
+        """A centre and a scatter for each class. `share` fixes the pooled scatter's part in it."""
+        sample, p = rows.sample, rows.n_features
+        members = [sample.codes == k for k in range(len(rows.counts))]
+        parts, filled, standing = _trim_each(sample, members)
+        family = Quadratic(sample, filled, views(standing, p)[0], share)
+        blend, credence = weigh_evidence(family, standing)
+        weights = blend.weights(standing, p, credence)
+        estimates = [
+            part.fit(rows.of_class(k), blend, weights[members[k]]).of_class(part.code)
+            for k, part in enumerate(parts)
+        ]
+        judge = parts[sample.counts.argmax()].judge
+        return _finish(family, estimates, blend.position, blend, judge, standing, credence, rows)
+
+
+class _Part(NamedTuple):
+    """A judge, and what to add to some rows' codes to get the judge's and the referee's."""
+
+    judge: Judge
+    code: int
+    label: int
+
+    def fit(self, rows: Rows, blend: Blend, weights: Array) -> Estimate:
+        """Weighted means and covariance. `weights` serve if the sample was all of the rows."""
+        if len(weights) < rows.counts.sum():
+            return rows.refit(self.judge.estimate, partial(self._moments, blend))
+        X, codes = rows.sample.X, rows.sample.codes + self.code
+        return rows.sample.fit(self.judge.assess(X, codes)[0], weights)
+
+    def _moments(self, blend: Blend, X: Array, codes: Codes) -> Moments:
+        residuals, standing = self.judge.assess(X, codes + self.code)
+        referee = blend.referee
+        credence = referee.credence(residuals.filled(), codes + self.label) if referee else 1.0
+        return residuals.moments(blend.weights(standing, X.shape[1], credence), wide=False)
+
+
+def _trim_each(sample: Sample, members: list[Mask]) -> tuple[list[_Part], Array, Standing]:
+    """Trim each large class alone, and the small ones by the pooled scatter."""
+    n, p = sample.X.shape
+    large = sample.counts >= max(_ROWS_PER_COLUMN * p, _FEWEST_ROWS)
+    filled, parts = np.empty((n, p)), []
+    standing = Standing(np.empty(n), np.empty(n), np.empty(n, bool), np.empty(n))
+    if not large.all():
+        pooled, filled, standing = trim(sample)
+    for k, own in enumerate(members):
+        if large[k]:
+            judge, filled[own], results = trim(Sample.of(sample.X[own], sample.codes[own] - k, 1))
+            for column, result in zip(standing, results, strict=True):
+                column[own] = result
+        parts.append(_Part(judge, 0, k) if large[k] else _Part(pooled, k, k))
+    return parts, filled, standing
+
+
+def _finish(
+    family: Family,
+    estimates: list[Estimate],
+    position: float,
+    blend: Blend,
+    judge: Judge,
+    standing: Standing,
+    credence: Array,
+    rows: Rows,
+) -> list[Estimate]:
+    """Shrink, undo what trimming takes from a scatter, calibrate, and say what was done."""
+    p = rows.n_features
+    weights = blend.weights(standing, p, credence)
+    factor = blend.consistency(p, float(judge.cutoffs[0] / judge.medians[0]))
+    temperature = 1.0
+    if len(rows.counts) > 1:
+        held_out = family.deviances(family.fit(weights), weights, np.array([blend.position]))[0]
+        counted = views(standing, p)[2] > 0
+        temperature = (
+            evidence.temperature(held_out[:, counted], family.codes[counted], family.log_priors)
+            / factor
+        )
+    estimates = family.shrink(estimates, position)
+    notes = describe(rows, standing, blend, credence, temperature)
+    notes += (family.describe(estimates, position),)
+    return [
+        replace(e, scatter=e.scatter.times(factor), temperature=temperature, notes=notes)
+        for e in estimates
+    ]
