@@ -14,7 +14,7 @@ from robustda.covariance.rows import Rows
 from robustda.covariance.scatter import Scatter
 from robustda.covariance.starts import pairwise_covariances, principal_axes
 from robustda.errors import InputError
-from robustda.univariate.ordered import MAD_CONSTANT, sorted_mad, sorted_median
+from robustda.univariate import median
 
 _STRAY_SHARE = 0.05
 # In raw MADs from the median: where the τ location's weights end, and where its squares are capped.
@@ -61,9 +61,9 @@ class OGK(Reweighted):
         (Z, ridge), codes = capped(sample), sample.codes
         near = within_reach(Z, codes, sample.counts // 2 + 1)
         for taken in np.ones(len(Z), bool), near:
-            shifts, factor, distances = _ogk(Z[taken], codes[taken], ridge, self.n_iter)
+            shifts, factor, distances = _ogk(Z.compress(taken, 0), codes[taken], ridge, self.n_iter)
             # Heavy ties can put half the rows at the centre.
-            typical = max(np.median(distances) / chdtri(p, 0.5), 1 if sample.slack.any() else 1e-6)
+            typical = max(median(distances) / chdtri(p, 0.5), 1 if sample.slack.any() else 1e-6)
             cutoff = chdtri(p, 1 - level) * typical
             # A large point mass can pass for the bulk, even far out. Then fit again without it.
             if np.mean(~near[taken] & (distances <= cutoff)) < _STRAY_SHARE:
@@ -98,12 +98,19 @@ def _ogk(Z: Array, codes: Codes, ridge: Array, turns: int) -> tuple[Array, Array
 
 
 def _tau(values: Array) -> tuple[Array, Array]:
-    """Each row's τ location and squared τ scale (Yohai and Zamar 1988). This sorts `values`."""
-    values.sort()
-    sizes = np.full(len(values), values.shape[1])
-    locations, spreads = sorted_median(values, sizes), sorted_mad(values, sizes) / MAD_CONSTANT
+    """Each row's τ location and squared τ scale (Yohai and Zamar 1988). This reorders them."""
+    locations = _medians(values)
+    gaps = values - locations[:, None]
+    spreads = _medians(np.abs(gaps, out=gaps))
     _refine(values, locations, spreads)
     return locations, spreads / _NORMAL_MEAN_SQUARE
+
+
+def _medians(values: Array) -> Array:
+    """Of each row, in place. One partition is much quicker than a sort, or `np.median`'s two."""
+    n = values.shape[1]
+    values.partition(n // 2)
+    return (values[:, : (n + 1) // 2].max(axis=1) + values[:, n // 2]) / 2
 
 
 @jit

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from robustda.covariance.scatter import Scatter
 from robustda.covariance.starts import quick_guesses
 
 _MOST_STEPS = 100
+# The starts are tried on about this many rows, and only the best go on to the rest.
+_TRIAL_ROWS, _TRIAL_ROWS_PER_COLUMN = 650, 20
 
 
 def subset_size(sample: Sample, support_fraction: float) -> int:
@@ -34,7 +37,7 @@ class Search:
     ----------
     Z, ridge : the rows within reach, and what to add to the diagonal of their covariances.
     index : where in `sample` each row of `Z` came from.
-    ranking : the rows of `Z` from the innermost, whatever their class.
+    keys : how far out each row is. They order the rows, whatever their class.
     bounds : class k has the rows from ``bounds[k]`` up to ``bounds[k + 1]``.
     quotas : how many rows of each class a subset has. That is at least half, since a class's
         centre could otherwise settle on its outliers.
@@ -44,7 +47,7 @@ class Search:
     Z: Array
     ridge: Array
     index: Codes
-    ranking: Codes
+    keys: Array
     bounds: Codes
     quotas: Codes
 
@@ -65,9 +68,7 @@ class Search:
             members.append(own[keys[own].argsort()])
         index = np.concatenate(members)
         bounds = np.cumsum([0, *map(len, members)])
-        return cls(
-            sample, Z.take(index, axis=0), ridge, index, keys[index].argsort(), bounds, quotas
-        )
+        return cls(sample, Z.take(index, axis=0), ridge, index, keys[index], bounds, quotas)
 
     @property
     def share(self) -> float:
@@ -103,13 +104,13 @@ class Search:
         for row, guess in enumerate([np.einsum("ij,ij->i", self.Z, self.Z), *guesses], 1):
             keep_nearest(guess, self.bounds, self.quotas, subsets[row])
 
-        size = min(p + len(self.quotas), self.quotas.sum())
+        size, ranking = min(p + len(self.quotas), self.quotas.sum()), self.keys.argsort()
         picks = np.random.default_rng(0).random((pairs, n)).argpartition(size - 1)[:, :size]
-        subsets[np.arange(-2 * pairs, -pairs)[:, None], self.ranking[picks]] = 1
+        subsets[np.arange(-2 * pairs, -pairs)[:, None], ranking[picks]] = 1
 
         white, squares = np.empty((p, n)), np.empty(n)
         whiten(self.Z, self.bounds, self.ridge, subsets[0], white, squares)
-        seeds = self.ranking[np.arange(1, 2 * pairs, 2) * n // (2 * pairs)]
+        seeds = ranking[np.arange(1, 2 * pairs, 2) * n // (2 * pairs)]
         gaps = squares - 2 * white.T[seeds] @ white
         rank = min(size + 1, n - 1)
         subsets[-pairs:] = gaps <= np.partition(gaps, rank)[:, rank, None] + 1e-6
@@ -124,13 +125,29 @@ class Search:
 
     def finalists(self, guesses: Array | None = None) -> Array:
         """Subsets with locally smallest determinants, the best first."""
+        n, p = self.Z.shape
+        step = n // max(_TRIAL_ROWS, _TRIAL_ROWS_PER_COLUMN * (p + len(self.quotas)))
+        if step > 1:
+            part, rows = self._thinned(step)
+            found = part.finalists(None if guesses is None else guesses[:, rows])
+            subsets = np.zeros((len(found), n))
+            subsets[:, rows] = found
+            return self.best(self.best(subsets, 1, len(found) // 4 + 1), _MOST_STEPS, len(found))
         # The fewer the rows, the more local minima. Residuals about several classes have had their
         # clusters taken out, so they need fewer starts.
-        pairs = 3 if len(self.quotas) > 1 else min(max(10_000 // len(self.Z), 12), 50)
+        pairs = 3 if len(self.quotas) > 1 else min(max(10_000 // n, 12), 50)
         keep = 3 if len(self.quotas) > 1 else max(2 * pairs // 5, 8)
         if guesses is None:
             guesses = quick_guesses(self.Z, self.ridge)
         return self.best(self.best(self.starts(guesses, pairs), 2, keep), _MOST_STEPS, keep)
+
+    def _thinned(self, step: int) -> tuple[Search, Codes]:
+        """The search on one row in `step` of each class, and the positions of those rows."""
+        rows = np.concatenate([np.arange(*ends, step) for ends in pairwise(self.bounds)])
+        bounds = rows.searchsorted(self.bounds)
+        quotas = -(-self.quotas * np.diff(bounds) // np.diff(self.bounds))
+        Z, index, keys = self.Z[rows], self.index[rows], self.keys[rows]
+        return Search(self.sample, Z, self.ridge, index, keys, bounds, quotas), rows
 
     def moments(self, weights: Array) -> tuple[Array, Array, Array]:
         """Each class's total weight and weighted mean, and the residuals times √weight."""

@@ -15,7 +15,7 @@ from robustda.univariate.ordered import sorted_mad, sorted_median
 
 # The pairwise guess takes a scale for each pair of columns, so it stops at this many.
 _PAIRWISE_COLUMNS = 60
-_CELLS_AT_ONCE = 2**13
+_CELLS_AT_ONCE = 2**14
 
 
 def quick_guesses(Z: Array, ridge: Array) -> Array:
