@@ -166,6 +166,6 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
 
 
 def _start(rows: Rows) -> CovarianceEstimator:
-    """A plane is searched whole, wherever the search starts, so a quick estimate will do."""
-    is_plane = rows.n_features == 2 and rows.counts.min() >= ROWS_PER_COLUMN
-    return MCD() if is_plane and not rows.sample.slack.any() else Auto()
+    """The quicker MCD does as well on plenty of untied rows, or in a plane, searched whole."""
+    plenty = ROWS_PER_COLUMN if rows.n_features == 2 else 3 * ROWS_PER_COLUMN * rows.n_features
+    return MCD() if rows.counts.min() >= plenty and not rows.sample.slack.any() else Auto()
