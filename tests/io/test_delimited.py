@@ -48,6 +48,8 @@ SAVED = {
     "end-of-file mark": lambda text: text + "\x1a",
     "sep line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "units": lambda text: text.replace("\n", "\n,,g,cm,,,,\n", 1),
+    "dashes for units": lambda text: text.replace("\n", "\n,,-,-,-,,,\n", 1),
+    "dates with dots": lambda text: re.sub(r"(2024)-(..)-(..)", r"\3.\2.\1", text),
     "two header rows": lambda text: ",,Body,,,Life,,\n" + text,
     "totals and footnote": lambda text: text + "Total,,81000.5,30.1,99999,,,\n\nSource: lab\n",
     "mean with a label": lambda text: text + ",,1350.5,0.51,1700,,,Mean\n",

@@ -151,8 +151,9 @@ def find_layout(head: Sequence[Row], wanted: Sequence[str], header_row: int | No
 def _skip_subheader(layout: Layout, head: Sequence[Row], at: int) -> bool:
     """Skip a row of units, whose cells also name any columns that the header doesn't."""
     row = head[at]
-    if all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in row):  # a rule under the header
+    if all(re.fullmatch(r"(:?[-–—=]+:?)?", cell) for cell in row):  # a rule, or "no unit"
         layout.start = at + 1
+        layout.notes.append(f"Row {at + 1} is skipped as part of the header: it has only dashes.")
         return True
     words = [x for i, x in enumerate(row) if i in layout.numeric and not _MISSING.match(x)]
     if not words or any(map(looks_numeric, words)) or _recurs(row, head[at + 1 :]):

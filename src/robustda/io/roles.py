@@ -45,7 +45,11 @@ def named_like_id(name: str) -> bool:
 
 def choose_id(names: Sequence[str]) -> str | None:
     """Of the columns that could name the rows, the one that a person would."""
-    return max(names, key=lambda name: (named_like_id(name), not unnamed(name)), default=None)
+
+    def merit(name: str) -> tuple[bool, ...]:
+        return bool(_ID_NAME.fullmatch(_words(name))), named_like_id(name), not unnamed(name)
+
+    return max(names, key=merit, default=None)
 
 
 def is_numeric(table: Table, name: str) -> bool:
@@ -59,7 +63,7 @@ def is_numeric(table: Table, name: str) -> bool:
     if not readings.words.any():
         return bool(readings.numbers.any())
     numbers, words = cells.filter(readings.numbers), cells.filter(readings.words)
-    units = words.str.extract(r"^[<>≤≥~]? ?[-+]?[0-9][0-9.,]*( ?[\p{L}°/²³]{0,8})$")
+    units = words.str.extract(r"^[<>≤≥~]? ?[-+]?[0-9]+(?:[.,][0-9]+)?( ?[\p{L}°/²³]{0,8})$")
     if words.n_unique() > 10 and units.n_unique() == 1 and not units.has_nulls():
         return True  # measurements with their unit, or at a limit of detection
     if words.n_unique() > max(20, len(cells) / 10):

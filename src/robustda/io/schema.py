@@ -47,6 +47,7 @@ class LinearRule(_Rule, tag="linear"):
 
     scatter: Count
     temperature: Positive
+    prior_weight: Positive
 
 
 class QuadraticRule(_Rule, tag="quadratic"):
@@ -54,6 +55,7 @@ class QuadraticRule(_Rule, tag="quadratic"):
 
     scatters: list[Count]
     temperature: Positive
+    prior_weight: Positive
 
 
 class PursuitRule(_Rule, tag="pursuit"):

@@ -108,6 +108,15 @@ WRITERS: dict[str, Writer] = {
 }
 
 
+def writer_for(path: PathLike) -> Writer:
+    """The writer for a path's extension. Call it before slow work, to refuse an unknown one."""
+    if (writer := WRITERS.get(Path(path).suffix.lower())) is None:
+        raise InputError(
+            f"Cannot write {path}: the name must end in .csv, .tsv, .xlsx or .parquet."
+        )
+    return writer
+
+
 def write_table(
     frames: pl.DataFrame | Iterable[pl.DataFrame], path: PathLike, inputs: Iterable[PathLike] = ()
 ) -> None:
@@ -120,9 +129,6 @@ def write_table(
     >>> path.read_text().split()
     ['name', "'=1+1", '-1']
     """
-    if (writer := WRITERS.get(Path(path).suffix.lower())) is None:
-        raise InputError(
-            f"Cannot write {path}: the name must end in .csv, .tsv, .xlsx or .parquet."
-        )
+    writer = writer_for(path)
     with atomic_write(path, inputs) as file:
         writer([frames] if isinstance(frames, pl.DataFrame) else frames, file)
