@@ -47,10 +47,10 @@ def quadratic(rscript):
 
 
 def pursuit(rscript):
-    """ProjectionPursuitLDA against LdaPP(method="mad"): time and test error, on five samples."""
+    """ProjectionPursuitLDA against LdaPP(method="mad"): time and test error, on ten samples."""
     for n, p in (100, 2), (200, 5):
         ours, theirs = [], []
-        for seed in range(5):
+        for seed in range(10):
             model = ProjectionPursuitLDA()
             fit = seconds(model.fit, *data(n, p, seed=seed), budget=0.1)
             ours.append([fit, 1 - model.score(*held_out_rows(p))])

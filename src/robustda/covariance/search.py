@@ -135,7 +135,7 @@ class Search:
             return self.best(self.best(subsets, 1, len(found) // 4 + 1), _MOST_STEPS, len(found))
         # The fewer the rows, the more local minima. Residuals about several classes have had their
         # clusters taken out, so they need fewer starts.
-        pairs = 3 if len(self.quotas) > 1 else min(max(10_000 // n, 12), 50)
+        pairs = 3 if len(self.quotas) > 1 else min(max(10_000 // n, 16), 50)
         keep = 3 if len(self.quotas) > 1 else max(2 * pairs // 5, 8)
         if guesses is None:
             guesses = quick_guesses(self.Z, self.ridge)
