@@ -8,6 +8,8 @@ from scipy.special import fdtri, ndtri
 from robustda._types import Array, Codes
 from robustda.covariance.moments import Estimate
 
+# The share of good rows that are not flagged as outliers.
+LEVEL = 0.999
 _UPPER = 0.8
 # Past this, theory promises distances more alike than any real rows' are.
 _MOST_DIMENSIONS = 200

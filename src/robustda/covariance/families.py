@@ -18,6 +18,7 @@ from robustda.covariance.scatter import Scatter
 _STEPS = np.array([-3.5, -2.0, -1.0, 0.0, 1.0, 2.0, 3.5])
 # Classification wants more shrinkage than likelihood does once there are under 10 rows a column.
 _ROWS_PER_COLUMN = 10
+_MOST_CROWDED = 0.25
 
 
 class Family(ABC):
@@ -38,6 +39,17 @@ class Family(ABC):
         """The fit to weighted rows, and the left-out rows' deviances along the whole path."""
         estimates = self.fit(weights)
         return estimates, self.deviances(estimates, weights, self.positions)
+
+    def with_optimism(self, shrunk: Sequence[Estimate], weights: Array) -> list[Estimate]:
+        """The estimates, each told how much nearer its rows are for having been fitted."""
+        results = []
+        for k, estimate in enumerate(shrunk):
+            own = self.codes == k if len(shrunk) > 1 else slice(None)
+            codes = self.codes[own] - k
+            distances = estimate.residuals(self.X[own], codes).distances()
+            optimism = estimate.held_out(distances, codes, weights[own]) - distances
+            results.append(replace(estimate, optimism=optimism))
+        return results
 
     def _fit_pooled(self, weights: Array) -> Estimate:
         return self.sample.fit(self.sample.start.residuals(self.X, self.codes), weights)
@@ -64,7 +76,7 @@ class Linear(Family):
 
     def __init__(self, sample: Sample, X: Array, weights: Array) -> None:
         super().__init__(sample, X, weights)
-        crowding = _ROWS_PER_COLUMN * min(X.shape[1] / len(X), 1)
+        crowding = _ROWS_PER_COLUMN * min(X.shape[1] / len(X), _MOST_CROWDED)
         self.positions = logit(self.likeliest) + np.log(crowding) + _STEPS
 
     def fit(self, weights: Array) -> list[Estimate]:

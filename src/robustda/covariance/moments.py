@@ -18,8 +18,9 @@ class Estimate:
     """A centre for each class and one scatter about them, in the data's units.
 
     `weights` is how many rows stand behind each centre, `shrinkage` how far the scatter was moved
-    towards its diagonal, `temperature` what calibrates its log-likelihoods, and `notes` what was
-    done to the data, in words.
+    towards its diagonal, `temperature` and `prior_weight` what calibrates the posteriors, and `notes` what was
+    done to the data, in words. `optimism`, where known, is what each of the sample's rows would add
+    to its squared distance if it were left out.
     """
 
     centres: Array
@@ -27,7 +28,9 @@ class Estimate:
     weights: Array
     shrinkage: float = 0.0
     temperature: float = 1.0
+    prior_weight: float = 1.0
     notes: tuple[str, ...] = ()
+    optimism: Array | None = None
 
     @property
     def degrees_of_freedom(self) -> float:

@@ -156,7 +156,9 @@ def _fisher(rule: LinearRule) -> Array:
     """``ln π - mᵀS⁻¹m / 2`` above ``S⁻¹m``, with a column for each class."""
     scale = rule.scatter.scale
     weights: Array = rule.scatter.power(rule.centres / scale, -1) / scale / rule.temperature
-    constants: Array = log_priors(rule.priors) - np.sum(weights * rule.centres, axis=1) / 2
+    constants: Array = (
+        rule.prior_weight * log_priors(rule.priors) - np.sum(weights * rule.centres, axis=1) / 2
+    )
     if np.abs(constants).min() > 1e4:
         # A term that all classes share would swamp their differences, so it is taken out.
         weights, constants = rule.functions

@@ -42,7 +42,7 @@ def estimate_classes(
     held_out = family.deviances(estimates, weights, family.positions)
     row_losses = evidence.losses(held_out, sample.codes, family.log_priors, weights)
     position = float(evidence.support(row_losses, family.log_prior) @ family.positions)
-    estimates = family.shrink(estimates, position)
+    estimates = family.with_optimism(family.shrink(estimates, position), weights)
     notes = (family.describe(estimates, position),)
     return [replace(estimate, notes=notes) for estimate in estimates]
 

@@ -88,7 +88,9 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant)
                 f"n_components must be from 1 to min(classes - 1, columns) = {most}, not {wanted!r}."
             )
         estimate = pool(as_estimator(self.method), rows, self.pooling)
-        rule = LinearRule(estimate.centres, estimate.scatter, priors, estimate.temperature)
+        rule = LinearRule(
+            estimate.centres, estimate.scatter, priors, estimate.temperature, estimate.prior_weight
+        )
         return Fitted(rule, Screen.calibrate([estimate], rows), estimate.notes)
 
     def transform(self, X: Any) -> Array:

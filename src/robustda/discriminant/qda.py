@@ -67,7 +67,11 @@ class RobustQDA(Discriminant):
         estimates = estimate_classes(as_estimator(self.method), rows, share)
         centres = np.vstack([estimate.centres for estimate in estimates])
         rule = QuadraticRule(
-            centres, tuple(e.scatter for e in estimates), priors, estimates[0].temperature
+            centres,
+            tuple(e.scatter for e in estimates),
+            priors,
+            estimates[0].temperature,
+            estimates[0].prior_weight,
         )
         return Fitted(rule, Screen.calibrate(estimates, rows), estimates[0].notes)
 

@@ -56,12 +56,16 @@ def log_likelihoods(X: Array, centre: Array, scatter: Scatter) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class LinearRule:
-    """Bayes' rule for normal classes with one scatter, with log-likelihoods over `temperature`."""
+    """Bayes' rule for normal classes with one scatter.
+
+    A score is the log-likelihood over `temperature`, plus the log prior times `prior_weight`.
+    """
 
     centres: Array
     scatter: Scatter
     priors: Array
     temperature: float = 1.0
+    prior_weight: float = 1.0
 
     @cached_property
     def origin(self) -> Array:
@@ -75,7 +79,9 @@ class LinearRule:
         offsets = (self.centres - self.origin) / self.scatter.scale
         weights = self.scatter.power(offsets, -1) / self.temperature
         coefficients = weights / self.scatter.scale
-        constants = log_priors(self.priors) - np.sum(weights * offsets, axis=1) / 2
+        constants = (
+            self.prior_weight * log_priors(self.priors) - np.sum(weights * offsets, axis=1) / 2
+        )
         return coefficients, constants - coefficients @ self.origin
 
     @cached_property
@@ -103,7 +109,7 @@ class LinearRule:
         refuse_infinities(X)
         each = np.column_stack([log_likelihoods(X, c, self.scatter) for c in self.centres])
         each -= log_likelihoods(X, self.origin, self.scatter)[:, None]
-        return as_odds(each / self.temperature + log_priors(self.priors))
+        return as_odds(each / self.temperature + self.prior_weight * log_priors(self.priors))
 
     @cached_property
     def canonical(self) -> tuple[Array, Array]:
@@ -139,12 +145,13 @@ class LinearRule:
 
 @dataclass(frozen=True, eq=False)
 class QuadraticRule:
-    """Bayes' rule for normal classes with a scatter each."""
+    """Bayes' rule for normal classes with a scatter each, calibrated as `LinearRule` is."""
 
     centres: Array
     scatters: tuple[Scatter, ...]
     priors: Array
     temperature: float = 1.0
+    prior_weight: float = 1.0
 
     def scores(self, X: Array) -> Array:
         """The quadratic scores. A row with missing cells is judged on the cells that it has."""
@@ -153,4 +160,4 @@ class QuadraticRule:
             refuse_infinities(X[part])
             for k, scatter in enumerate(self.scatters):
                 scores[part, k] = log_likelihoods(X[part], self.centres[k], scatter)
-        return as_odds(scores / self.temperature + log_priors(self.priors))
+        return as_odds(scores / self.temperature + self.prior_weight * log_priors(self.priors))

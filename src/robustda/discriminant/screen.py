@@ -8,12 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustda._types import Array, Codes, Mask
-from robustda.covariance.cutoffs import class_cutoffs
+from robustda.covariance.cutoffs import LEVEL, class_cutoffs
 from robustda.covariance.moments import Estimate, Residuals
 from robustda.covariance.rows import Rows
 from robustda.covariance.scatter import Scatter
-
-LEVEL = 0.999
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +40,9 @@ class Screen:
         distances = uncalibrated.own_distances(sample.X, sample.codes)
         for k, estimate in enumerate(estimates):
             own = sample.codes == k if len(estimates) > 1 else slice(None)
+            if estimate.optimism is not None:
+                distances[own] += estimate.optimism
+                continue
             count = counts[k] if len(estimates) > 1 else counts.sum()
             fitted = estimate.likely_weights(distances[own], count)
             distances[own] = estimate.held_out(distances[own], sample.codes[own] - k, fitted)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logit
 
 from robustda._types import Array, Codes, Mask
-from robustda.covariance import evidence
+from robustda.covariance.auto.calibration import calibrate
 from robustda.covariance.auto.notes import describe
 from robustda.covariance.auto.trimming import Judge, Standing, trim
 from robustda.covariance.auto.views import Blend, views, weigh_evidence
@@ -125,18 +125,21 @@ def _finish(
     p = rows.n_features
     weights = blend.weights(standing, p, credence)
     factor = blend.consistency(p, float(judge.cutoffs[0] / judge.medians[0]))
-    temperature = 1.0
+    temperature = prior_weight = 1.0
     if len(rows.counts) > 1:
-        held_out = family.deviances(family.fit(weights), weights, np.array([blend.position]))[0]
-        counted = views(standing, p)[2] > 0
-        temperature = (
-            evidence.temperature(held_out[:, counted], family.codes[counted], family.log_priors)
-            / factor
-        )
-    estimates = family.shrink(estimates, position)
+        ordinary = views(standing, p)[0] > 0
+        temperature, prior_weight = calibrate(family, weights, blend.position, ordinary)
+        temperature /= factor
+    estimates = family.with_optimism(family.shrink(estimates, position), weights)
     notes = describe(rows, standing, blend, credence, temperature)
     notes += (family.describe(estimates, position),)
     return [
-        replace(e, scatter=e.scatter.times(factor), temperature=temperature, notes=notes)
+        replace(
+            e,
+            scatter=e.scatter.times(factor),
+            temperature=temperature,
+            prior_weight=prior_weight,
+            notes=notes,
+        )
         for e in estimates
     ]

@@ -20,6 +20,7 @@ _TAIL_FREEDOM = 4.0
 _FAR_STAKE = 0.5
 _CLUSTER_STAKE = 0.15
 _LABEL_ROUNDS = 2
+_SHRINKAGE_PER_FLIP = 4.0
 _NEGLIGIBLE_FLIP_RATE = 0.01
 
 
@@ -80,27 +81,26 @@ def weigh_evidence(family: Family, standing: Standing) -> tuple[Blend, Array]:
         ordinary, 1, np.where(standing.clustered, _CLUSTER_STAKE, _FAR_STAKE)
     )
 
-    def score(weights: Array) -> tuple[list[Estimate], Array, Array]:
-        estimates, held_out = family.held_out(weights)
-        return estimates, held_out, evidence.losses(held_out, codes, log_priors, stakes)
+    def losses(held_out: Array, flip_rate: float) -> Array:
+        return evidence.losses(held_out, codes, log_priors, stakes, flip_rate)
 
-    estimates, held_out, trimmed_losses = score(each[0])
-    loose_losses = trimmed_losses if np.array_equal(each[0], each[2]) else score(each[2])[2]
-    table = [trimmed_losses, score(each[1])[2], loose_losses, trimmed_losses]
-
-    referee, credence = None, np.ones(len(codes))
+    estimates, trimmed = family.held_out(each[0])
+    relabelled, referee, credence, rate = trimmed, None, np.ones(len(codes)), 0.0
     for _ in range(_LABEL_ROUNDS):
-        support = evidence.support(table[3], family.log_prior)
-        average = np.tensordot(support, held_out, 1)
+        support = evidence.support(losses(relabelled, rate), family.log_prior)
+        average = np.tensordot(support, relabelled, 1)
         temperature, rate = evidence.calibrate(average[:, ordinary], codes[ordinary], log_priors)
         if rate < _NEGLIGIBLE_FLIP_RATE:
             break
         shrunk = family.shrink(estimates, float(support @ family.positions))
         referee = Referee(shrunk, log_priors, temperature, rate)
         credence = referee.credence(family.X, codes, average)
-        estimates, held_out, table[3] = score(each[0] * credence)
+        estimates, relabelled = family.held_out(each[0] * credence)
 
-    support = evidence.support(np.vstack(table), np.tile(family.log_prior, 4)).reshape(4, -1)
-    return Blend(
-        support.sum(axis=1), float(support.sum(axis=0) @ family.positions), referee
-    ), credence
+    rivals = trimmed, family.held_out(each[1])[1], family.held_out(each[2])[1], relabelled
+    table = np.vstack([losses(held_out, rate) for held_out in rivals])
+    # Wrong labels make the centres noisier, which calls for more shrinkage.
+    log_prior = family.log_prior + _SHRINKAGE_PER_FLIP * rate * family.positions
+    support = evidence.support(table, np.tile(log_prior, 4)).reshape(4, -1)
+    position = float(support.sum(axis=0) @ family.positions)
+    return Blend(support.sum(axis=1), position, referee), credence

@@ -1,0 +1,128 @@
+"""What the default promises: accuracy on dirty data, little cost on clean, honest findings."""
+
+import numpy as np
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import log_loss
+
+from benchmarks import awkward, gauntlet
+from robustda import InputError, RobustLDA, RobustQDA
+from robustda.covariance import METHODS, Auto
+from robustda.discriminant import make_classifier
+
+
+def normal(seed, n, p, gap=2.5):
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % 2
+    X = rng.standard_normal((n, p)) + gap / np.sqrt(p) * y[:, None]
+    return X @ (np.eye(p) + rng.standard_normal((p, p)) / (3 * np.sqrt(p))), y
+
+
+def test_gauntlet_regret_meets_the_targets():
+    errors = gauntlet.measure(RobustLDA, gauntlet.DATA, 0)
+    reference = gauntlet.read_peers(gauntlet.HERE / "peers.csv")["reference"]
+    regret = gauntlet.summarise(errors, reference)
+    assert regret["none"] <= 0.5
+    assert regret["mean"] <= 1.1
+    assert regret["worst"] <= 9
+
+
+def test_log_loss_on_clean_real_data_is_no_worse_than_classical():
+    def loss(model, split):
+        return log_loss(split.y_test, model.fit(split.X, split.y).predict_proba(split.X_test))
+
+    differences = [
+        loss(RobustLDA(), split) - loss(LinearDiscriminantAnalysis(), split)
+        for split in gauntlet.splits(gauntlet.DATA, 3)
+        if split.corruption == "none" and split.problem not in gauntlet.SIMULATED
+    ]
+    assert np.mean(differences) <= 0
+
+
+@pytest.mark.parametrize("case", awkward.CASES)
+@pytest.mark.parametrize("seed", range(5))
+def test_awkward_data_are_handled(case, seed):
+    assert awkward.judge(RobustLDA, awkward.generate(case, seed))[1] == "ok"
+
+
+@pytest.mark.parametrize("case", awkward.CASES)
+@pytest.mark.parametrize("name", ["classical", "mq", "winsorized", "qda", "qda-mq", "qda-mcd"])
+def test_other_methods_give_a_finite_model_or_name_one_that_works(name, case):
+    data = awkward.generate(case, 0)
+    try:
+        model = make_classifier(name).fit(data.X, data.y)
+    except InputError as error:
+        assert "auto" in str(error) or "mrcd" in str(error)
+    else:
+        np.testing.assert_allclose(model.predict_proba(data.X_test[:300]).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("name", [*METHODS, "qda"])
+@pytest.mark.parametrize(("n", "p", "repeats"), [(100, 25, 4), (40, 2, 10), (10_000, 5, 1)])
+def test_clean_normal_rows_are_rarely_flagged(name, n, p, repeats):
+    model = make_classifier(name)
+    shares = [model.fit(*normal(seed, n, p)).outliers_.mean() for seed in range(repeats)]
+    assert np.mean(shares) <= 0.03
+
+
+@pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
+@pytest.mark.parametrize(("n", "p"), [(60, 3), (100, 25), (24, 3000)])
+def test_new_rows_are_flagged_only_if_they_are_wild(kind, n, p):
+    rng = np.random.default_rng(0)
+    y = np.arange(n + 200) % 2
+    X = rng.standard_normal((n + 200, p)) + 0.5 * y[:, None]
+    model, new = kind().fit(X[:n], y[:n]), X[n:]
+    assert model.is_outlier(new).mean() <= 0.03
+    for wild in 1e3, 1e200, 1.7e308:
+        new[:, 0] = wild
+        assert model.is_outlier(new).all()
+        np.testing.assert_allclose(model.predict_proba(new).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("n", [2000, 40_000])
+@pytest.mark.parametrize("p", [2, 8])
+def test_scatter_is_consistent_on_normal_data(n, p):
+    X, y = normal(1, n, p)
+    expected = RobustLDA(method="classical").fit(X, y).covariance_
+    for covariance in RobustLDA().fit(X, y).covariance_, Auto().fit(X[y == 0]).covariance_:
+        assert np.trace(covariance) == pytest.approx(np.trace(expected), rel=0.05)
+
+
+@pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
+def test_posteriors_are_calibrated(kind):
+    X, y = normal(2, 50_400, 10)
+    X[:40] += 20
+    chances = kind().fit(X[:400], y[:400]).predict_proba(X[400:])[:, 1]
+    bins = np.digitize(chances, [0.1, 0.3, 0.5, 0.7, 0.9])
+    for b in range(6):
+        assert chances[bins == b].mean() == pytest.approx(y[400:][bins == b].mean(), abs=0.07)
+
+
+@pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
+@pytest.mark.parametrize("n", [600, 30_000])
+def test_wrong_labels_do_not_pull_the_centres(kind, n):
+    X, y = normal(3, n, 4, gap=4)
+    wrong = np.where(np.arange(n) < n // 5, 1 - y, y)
+    truth = np.array([X[y == k].mean(axis=0) for k in (0, 1)])
+    assert np.abs(kind().fit(X, wrong).means_ - truth).max() < 0.15  # unweighted: 0.5
+
+
+def test_notes_say_what_was_done():
+    X, y = normal(4, 400, 6, gap=5)
+    assert RobustLDA().fit(X, y).notes_[-1].startswith("Shrank the correlations")
+    X[:20] += 50
+    X[100:110, 0] = -9999
+    X[200, 1] = np.nan
+    notes = " ".join(RobustLDA().fit(X, y).notes_)
+    assert "Treated 10 of 2,400 cells as missing" in notes
+    assert "Filled in the missing cells" in notes
+    assert 20 <= int(notes.split("no weight to ")[1].split()[0]) <= 24
+
+
+def test_very_wide_data_need_no_square_matrix():
+    rng = np.random.default_rng(5)
+    y = np.arange(160) % 2
+    X = rng.standard_normal((160, 100_000))  # whose covariance matrix would take 80 GB
+    X[:, :1500] += y[:, None]
+    X[0, :50] = X[-1, :50] = np.nan
+    assert RobustLDA().fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.95

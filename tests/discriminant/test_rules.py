@@ -1,0 +1,132 @@
+"""The rules against scikit-learn, and against slow, obvious twins."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import multivariate_normal, spearmanr
+from sklearn.covariance import EmpiricalCovariance, LedoitWolf, MinCovDet
+from sklearn.datasets import load_iris, load_wine
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from robustda import InputError, RobustLDA, RobustQDA
+from robustda.univariate import mom, qn
+
+X, y = load_wine(return_X_y=True)
+CLASSES = [X[y == k] for k in range(3)]
+
+
+def pooled(scatters):
+    return np.average(scatters, axis=0, weights=np.bincount(y) - 1)
+
+
+@pytest.mark.parametrize("pooling", ["residuals", "average"])
+def test_classical_divides_by_n_less_k(pooling):
+    model = RobustLDA(method="classical", pooling=pooling).fit(X, y)
+    np.testing.assert_allclose(model.covariance_, pooled([np.cov(rows.T) for rows in CLASSES]))
+    np.testing.assert_allclose(model.means_, [rows.mean(axis=0) for rows in CLASSES])
+
+
+@pytest.mark.parametrize("columns", [[0, 1], [0, 1, 1, 5], list(range(13))])
+def test_classical_predicts_as_scikit_learn_under_equal_priors(columns):
+    priors, data = [1 / 3] * 3, X[:, columns]
+    theirs = LinearDiscriminantAnalysis(priors=priors).fit(data, y).predict(data)
+    np.testing.assert_array_equal(RobustLDA("classical", priors).fit(data, y).predict(data), theirs)
+
+
+def test_variates_match_scikit_learns_up_to_sign():
+    theirs = LinearDiscriminantAnalysis().fit(X, y)
+    ours = RobustLDA(method="classical").fit(X, y)
+    ratio = np.abs(ours.transform(X) / theirs.transform(X))
+    np.testing.assert_allclose(ratio, ratio[0, 0], rtol=1e-6)
+    np.testing.assert_allclose(ours.explained_variance_ratio_, theirs.explained_variance_ratio_)
+    residuals = ours.transform(X) - ours.transform(ours.means_)[y]
+    np.testing.assert_allclose(np.cov(residuals.T, ddof=3), np.eye(2), atol=1e-9)
+    assert RobustLDA(n_components=1).fit_transform(X, y).shape == (len(X), 1)
+
+
+def test_mq_is_the_published_formula():
+    model = RobustLDA(method="mq").fit(X, y)
+    scatters = [spearmanr(rows)[0] * np.outer(qn(rows), qn(rows)) for rows in CLASSES]
+    np.testing.assert_allclose(model.covariance_, pooled(scatters))
+    np.testing.assert_allclose(model.means_, [mom(rows, scale="qn") for rows in CLASSES])
+
+
+def test_unshrunk_classical_qda_is_the_textbook_rule():
+    model = RobustQDA(method="classical", shrinkage=0).fit(X, y)
+    np.testing.assert_allclose(model.covariance_, [np.cov(rows.T) for rows in CLASSES], rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", [RobustLDA(), RobustLDA("classical", [2, 1, 1]), RobustQDA()])
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, 15)], ids=["tall", "wide"])
+def test_posteriors_follow_from_the_attributes_with_missing_cells_marginalised(model, rows):
+    data = X / X.std(axis=0)
+    model.fit(data[rows], y[rows])
+    new = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, data)[::4]
+    new[0] = np.nan
+    covariances = np.broadcast_to(model.covariance_, (3, 13, 13))
+    densities = np.zeros((len(new), 3))
+    for i, row in list(enumerate(new))[1:]:
+        seen = ~np.isnan(row)
+        for k in range(3):
+            normal = multivariate_normal(model.means_[k, seen], covariances[k][seen][:, seen])
+            densities[i, k] = normal.logpdf(row[seen])
+    scores = densities / model.temperature_ + model.rule_.prior_weight * np.log(model.priors_)
+    np.testing.assert_allclose(model.predict_proba(new), softmax(scores, axis=1), atol=1e-6)
+
+
+@pytest.mark.parametrize("labels", [y, y > 0])
+def test_the_rule_is_linear(labels):
+    model = RobustLDA().fit(X, labels)
+    expected = X @ model.coef_.T + model.intercept_
+    np.testing.assert_allclose(model.decision_function(X), expected.squeeze())
+
+
+def test_classical_with_missing_cells_recovers_the_complete_estimate():
+    rng = np.random.default_rng(1)
+    labels = np.arange(6000) % 2
+    data = rng.multivariate_normal([0, 0, 0], 0.8 + 0.2 * np.eye(3), 6000) + labels[:, None]
+    expected = RobustLDA(method="classical").fit(data, labels).covariance_
+    data[data[:, 1] > 0.8, 0] = np.nan  # at random given column 1, but not completely so
+    found = RobustLDA(method="classical").fit(data, labels).covariance_
+    np.testing.assert_allclose(found, expected, atol=0.04)
+
+
+@pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
+def test_scikit_learn_estimators_give_the_centres(kind):
+    data, labels = load_iris(return_X_y=True)
+    data[::10] += 30
+    model = kind(method=MinCovDet()).fit(data, labels)
+    expected = [MinCovDet(random_state=0).fit(data[labels == k]).location_ for k in range(3)]
+    np.testing.assert_allclose(model.means_, expected)
+
+
+def test_pooling_chooses_what_a_scikit_learn_estimator_sees():
+    residuals = np.vstack([rows - rows.mean(axis=0) for rows in CLASSES])
+    on_residuals = RobustLDA(method=LedoitWolf()).fit(X, y).covariance_
+    np.testing.assert_allclose(on_residuals, LedoitWolf().fit(residuals).covariance_, atol=1e-7)
+    averaged = RobustLDA(method=EmpiricalCovariance(), pooling="average").fit(X, y).covariance_
+    np.testing.assert_allclose(averaged, pooled([np.cov(rows.T, ddof=0) for rows in CLASSES]))
+
+
+def test_priors_may_be_given_by_label():
+    model = RobustLDA(priors={"b": 3, "a": 1}).fit(X, np.where(y, "b", "a"))
+    np.testing.assert_allclose(model.priors_, [0.25, 0.75])
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "labels", "message"),
+    [
+        (RobustLDA(method="mdc"), X, y, "Unknown method 'mdc'. Choose from: auto"),
+        (RobustLDA(pooling="both"), X, y, "Unknown pooling"),
+        (RobustLDA(priors=[1, 1]), X, y, "one non-negative number for each class"),
+        (RobustLDA(n_components=3), X, y, "n_components must be from 1 to"),
+        (RobustQDA(shrinkage=2), X, y, "shrinkage must be"),
+        (RobustLDA(), X, 0 * y, "only one class"),
+        (RobustLDA(), X, np.where(y, y, np.nan), "no label"),
+        (RobustLDA(), X, np.array(["a", 1] * 89, object), "mixes text and numbers"),
+        (RobustLDA(), np.where(X > 1600, np.inf, X), y, "infinity, in column 12"),
+    ],
+)
+def test_bad_input_is_named(model, data, labels, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(data, labels)
