@@ -1,5 +1,6 @@
 """Time `robustda report`, start-up included: python benchmarks/report.py"""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,20 +23,22 @@ def write_large(path):
 
 
 def seconds(*arguments):
-    start = time.perf_counter()
+    """On the clock, and of processor time."""
+    start, used = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([sys.executable, "-m", "robustda", *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, sum(os.times()[2:4]) - used
 
 
 def main(folder):
     large, out = folder / "large.csv", folder / "report.html"
     write_large(large)
     seconds("report", WDBC, "--label", "label", "--out", out)  # compiles, on a first run
-    print(f"{'data':14}{'seconds':>8}{'of target':>11}{'times fit':>11}{'MB':>6}")
+    print(f"{'data':14}{'seconds':>8}{'CPU':>6}{'of target':>11}{'times fit':>11}{'MB':>6}")
     for name, path, target in ("569 x 30", WDBC, 10), ("100,000 x 20", large, 60):
-        report = seconds("report", path, "--label", "label", "--out", out)
-        fit, size = seconds("fit", path, "--label", "label"), out.stat().st_size / 1e6
-        print(f"{name:14}{report:8.1f}{report / target:11.2f}{report / fit:11.1f}{size:6.1f}")
+        report, used = seconds("report", path, "--label", "label", "--out", out)
+        fit, size = seconds("fit", path, "--label", "label")[0], out.stat().st_size / 1e6
+        ratios = f"{report / target:11.2f}{report / fit:11.1f}"
+        print(f"{name:14}{report:8.1f}{used:6.1f}{ratios}{size:6.1f}")
 
 
 if __name__ == "__main__":

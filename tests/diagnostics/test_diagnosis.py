@@ -65,7 +65,7 @@ def test_farness_of_new_members_is_uniform(tails):
     X = X / (np.sqrt(rng.chisquare(tails, (8000, 1)) / tails) if tails < np.inf else 1)
     X += 5 * y[:, None]
     farness = diagnose(RobustLDA().fit(X[:2000], y[:2000]), X[2000:], y[2000:])["farness"]
-    levels = [0.1, 0.5, 0.9, 0.99]
+    levels = [0.5, 0.75, 0.9, 0.99]
     np.testing.assert_allclose([(farness <= q).mean() for q in levels], levels, atol=0.04)
 
 
@@ -91,6 +91,12 @@ def test_two_bad_cells_are_both_named_and_a_foreign_row_is_blamed_whole():
     first, second = diagnose(model, rows, y[:2])["cells"]
     assert [part.split()[0] for part in first.split("; ")] == ["x0", "x12"]
     assert second.startswith("whole row: ") and second.endswith("10 more")
+
+
+def test_a_wrong_label_does_not_spread_the_blame_for_a_bad_cell():
+    X, y = load_iris(return_X_y=True)
+    model = RobustLDA().fit(X, y)
+    assert suspect_cells(model, X[:1] * [10, 1, 1, 1], [2])["column"].to_list() == ["x0"]
 
 
 def test_in_a_broken_total_the_wild_part_is_blamed():

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,7 @@ def test_later_lambdas_and_p_values_match_statsmodels():
 def test_classification_functions_give_the_models_predictions(offset):
     X, y = load_iris(return_X_y=True)
     model = RobustLDA(priors=[0.1, 0.1, 0.8]).fit(X + offset, y)
+    model.rule_ = replace(model.rule_, temperature=3, prior_weight=0.4)
     table = summarize(model, X + offset, y).classification_functions.drop("variable").to_numpy()
     scores = table[0] + (X + offset) @ table[1:]
     np.testing.assert_array_equal(scores.argmax(axis=1), model.predict(X + offset))

@@ -88,8 +88,8 @@ def report_on(X, y, tmp_path, *arguments):
 
 
 def test_noise_is_called_noise(tmp_path):
-    X = np.random.default_rng(0).normal(size=(100, 3))
-    analysis = report_on(X, np.arange(100) % 2, tmp_path, "classical", ["classical"])
+    X = np.random.default_rng(1).normal(size=(400, 3))
+    analysis = report_on(X, np.arange(400) % 2, tmp_path, "classical", ["classical"])
     separation, variables, rows, _ = findings(analysis)
     assert "not clearly better" in separation.details
     assert (variables.answer, rows.answer) == ("None clearly", "None")

@@ -48,9 +48,26 @@ def standard_deviations(scatter: Scatter) -> Array:
 
 
 def blame(screen: Screen, X: Array, rows: Codes, given: Codes) -> Blame:
-    """Explain these rows of X, each against its given class or, for -1, the most similar one."""
-    X, codes = X[rows], given[rows]
-    codes[codes < 0] = _most_similar(screen, X[codes < 0])
+    """Explain these rows of X, each against its given class or, for -1, the most similar one.
+
+    The most similar class also serves if it spares two cells or more: the label is then wrong too.
+    """
+    X, given = X[rows], given[rows]
+    similar = _most_similar(screen, X)
+    expected, deviations, explained = _against(screen, X, np.where(given < 0, similar, given))
+    counts = np.sum(~np.isnan(expected), axis=1)
+    again = np.flatnonzero((given >= 0) & (given != similar) & (counts > 2))
+    second = _against(screen, X[again], similar[again])
+    better = second[2] & (np.sum(~np.isnan(second[0]), axis=1) <= counts[again] - 2)
+    for result, other in zip((expected, deviations, explained), second, strict=True):
+        result[again[better]] = other[better]
+    i, j = np.nonzero(~np.isnan(deviations))
+    order = np.lexsort([-np.abs(deviations[i, j]), i])
+    i, j = i[order], j[order]
+    return Blame(rows[i], j, X[i, j], expected[i, j], deviations[i, j], explained[i])
+
+
+def _against(screen: Screen, X: Array, codes: Codes) -> tuple[Array, Array, Mask]:
     expected, deviations = np.empty(X.shape), np.empty(X.shape)
     explained = np.empty(len(X), bool)
     for code in np.unique(codes).tolist():
@@ -62,10 +79,7 @@ def blame(screen: Screen, X: Array, rows: Codes, given: Codes) -> Blame:
             )
         with np.errstate(over="ignore"):
             deviations[members] = (X[members] - expected[members]) / standard_deviations(scatter)
-    i, j = np.nonzero(~np.isnan(deviations))
-    order = np.lexsort([-np.abs(deviations[i, j]), i])
-    i, j = i[order], j[order]
-    return Blame(rows[i], j, X[i, j], expected[i, j], deviations[i, j], explained[i])
+    return expected, deviations, explained
 
 
 def _explain(X: Array, centre: Array, scatter: Scatter, cutoff: float) -> tuple[Array, Mask]:

@@ -17,7 +17,7 @@ from robustda.discriminant.screen import LEVEL, Screen
 from robustda.errors import InputError
 
 #: A row is mislabelled only if the best other class is at least this probable beside its own.
-SURE = 0.95
+SURE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +66,18 @@ class Assessment:
 
     @cached_property
     def alternative_probability(self) -> Array:
-        """``p(alternative) / (p(alternative) + p(own))``."""
+        """``p(alternative) / (p(alternative) + p(own))``.
+
+        "auto" softens all its scores, priors included, when many labels disagree with it. That is
+        undone here, or wrong labels would hide each other.
+        """
         rows = np.arange(len(self.X))
-        logs = self.log_posteriors
-        return expit(logs[rows, self.alternative] - logs[rows, self.own])
+        odds = self.log_posteriors[rows, self.alternative] - self.log_posteriors[rows, self.own]
+        return expit(odds / getattr(self.model.rule_, "prior_weight", 1.0))
 
     @cached_property
     def mislabelled(self) -> Mask:
-        """Whether the alternative is near certain, and the row an ordinary member of it."""
+        """Whether the alternative is highly probable, and the row an ordinary member of it."""
         flags = (self.given >= 0) & (self.alternative_probability >= SURE) & ~self.outlier
         screen, others = self.model.screen_, self.alternative[flags]
         flags[flags] = screen.own_distances(self.X[flags], others) <= screen.cutoffs[others]
@@ -122,7 +126,7 @@ def _farness(screen: Screen, distances: Array, codes: Codes) -> Array:
     """A chi-squared distribution, stretched in logs to fit each class's median and cutoff."""
     dimensions = max(screen.scatters[0].rank, 1)
     middle, far = chdtri(dimensions, [0.5, 1 - LEVEL])
-    medians = getattr(screen, "medians", np.minimum(middle, screen.cutoffs / 2))
+    medians = screen.medians
     power = np.log(far / middle) / np.log(screen.cutoffs / medians)
     with np.errstate(over="ignore"):
         return chdtr(dimensions, middle * (distances / medians[codes]) ** power[codes])

@@ -119,13 +119,13 @@ class ScoresDisplay(Display):
         ax.set(xlabel=titles[0], ylabel=titles[1])
 
     def _name_centres(self, ax: Axes, centres: Array) -> None:
-        """Name each class at its centre, unless a larger class's name is in the way."""
+        """Name each class at its centre, from the outside in, as far as there is room."""
         spans = np.array([np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())])
         names = [style.shorten(label, 14) for label in self.classes]
         rooms = np.array([[0.009 * len(name) + 0.01, 0.021] for name in names]) * spans
         box = {"facecolor": "white", "alpha": 0.85, "pad": 1, "linewidth": 0}
         placed: list[int] = []
-        for k in np.argsort(-np.bincount(self.codes, minlength=len(names)), kind="stable"):
+        for k in np.argsort(-np.hypot(*centres.T), kind="stable"):
             if not (np.abs(centres[placed] - centres[k]) < rooms[placed] + rooms[k]).all(1).any():
                 x, y = centres[k]
                 ax.text(

@@ -92,8 +92,9 @@ def _variables(analysis: Analysis) -> list[str]:
     name, gap = shorten(table["variable"][0], 40), table["separation"][0]
     low, high = (f"{float(f'{centre:.4g}'):,.10g}" for centre in (centres.min(), centres.max()))
     size = f"{gap:.1f}" if gap < 100 else "over 100"
+    shares = 1 - table["wilks_lambda"]
     words = [
-        ", ".join(shorten(name, 28) for name in table["variable"]),
+        ", ".join(shorten(name, 28) for name in table["variable"].filter(shares >= shares[0] / 5)),
         f"On its own, {name} separates best: its centre runs from {low} in "
         f"{_quoted(classes[centres.argmin()])} to {high} in {_quoted(classes[centres.argmax()])}, "
         f"a gap of {size} within-class standard deviations.",

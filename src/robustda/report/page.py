@@ -90,7 +90,7 @@ def render(analysis: Analysis) -> str:
         findings=findings(analysis),
         tables=tables(analysis),
         figures={name: _encoded(shown.to_svg()) for name, shown in _displays(analysis).items()},
-        notes=[*analysis.data.notes, *analysis.model.notes_, *_small_classes(analysis)],
+        notes=_notes(analysis),
         paragraph=paragraph,
         references=references,
         folds=FOLDS,
@@ -119,9 +119,13 @@ def _displays(analysis: Analysis) -> dict[str, Display]:
     return displays
 
 
-def _small_classes(analysis: Analysis) -> list[str]:
-    lone = int(np.sum(analysis.model.class_counts_ == 1))
-    return [f"Classes with a single row ({lone}) are not cross-validated."] if lone else []
+def _notes(analysis: Analysis) -> list[str]:
+    notes, model = list(analysis.data.notes), analysis.model
+    if model.notes_:
+        notes.append("What the fit did: " + " ".join(model.notes_))
+    if lone := int(np.sum(model.class_counts_ == 1)):
+        notes.append(f"Classes with a single row ({lone}) are not cross-validated.")
+    return notes
 
 
 def _encoded(content: bytes) -> str:

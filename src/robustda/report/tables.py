@@ -36,6 +36,12 @@ class Table(NamedTuple):
         """For each column."""
         return [any(row[j].value is not None for row in self.rows) for j in range(len(self.header))]
 
+    @property
+    def width(self) -> int:
+        """In characters, roughly, for fitting it on paper."""
+        columns = zip(*self.rows, strict=True)
+        return sum(min(max(len(cell.text) for cell in column), 16) + 2 for column in columns)
+
 
 def text(value: object, style: str = "") -> Cell:
     """A label or a name."""

@@ -50,6 +50,7 @@ def test_report_writes_the_page_the_findings_and_every_row(run):
         ("report in.html --label label --out in.html", "it is an input"),
         ("report in.html --label label --out results.csv", "HTML file"),
         ("report in.html --label label --out a --rows a", "same file"),
+        ("report in.html --label label --rows rows.pdf", "must end in"),
         ("report in.html --label label --method mdc", "Unknown method 'mdc'"),
         ("compare in.html --label label --methods auto,mdc", "Unknown method 'mdc'"),
     ],

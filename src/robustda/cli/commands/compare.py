@@ -40,14 +40,16 @@ def compare(
     import robustda
     from robustda.diagnostics.cross_validation import MAX_ROWS
     from robustda.io.atomic import check_output
+    from robustda.io.writers import write_table, writer_for
 
     if out:
         check_output(out, data.files())
+        writer_for(out)
     names, training = method_names(methods), data.read()
     with console.progress("Comparing methods") as progress:
         table = robustda.compare(training.X, training.y, names, folds, repeats, progress=progress)
     if out:
-        robustda.io.write_table(table, out, data.files())
+        write_table(table, out, data.files())
     lines = table.rows(named=True)
     console.table(
         ["method", "error", "95% interval", "balanced", "inliers", "vs classical", "ms", ""],

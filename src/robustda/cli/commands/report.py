@@ -25,6 +25,7 @@ def report(
 ) -> None:
     """Write an HTML report: separation, key variables, suspect rows and the best method."""
     from robustda.io.atomic import check_output
+    from robustda.io.writers import write_table, writer_for
 
     inputs = data.files()
     check_output(out, inputs)
@@ -32,10 +33,10 @@ def report(
         raise InputError(f"The report is an HTML file, so name it as in {out.stem}.html.")
     if rows:
         check_output(rows, inputs)
+        writer_for(rows)
         if rows.resolve() == out.resolve():
             raise InputError("--rows and --out name the same file.")
 
-    from robustda.io import write_table
     from robustda.report import write_report
     from robustda.report.findings import findings
 
