@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from robustda._types import Array, Codes, Mask
+from robustda.covariance.cutoffs import LEVEL
 from robustda.covariance.moments import Residuals, standardise
 from robustda.covariance.rows import chunks
 from robustda.covariance.scatter import Scatter
-from robustda.discriminant.screen import LEVEL, Screen
+from robustda.discriminant.screen import Screen
 
 _MOST_CELLS = 10
 # In standard deviations: a cell that is wrong even if its row would pass, and one worth naming.

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from scipy.special import chdtr, chdtri, expit
 
 from robustda._types import Array, Codes, Mask
+from robustda.covariance.cutoffs import LEVEL
 from robustda.diagnostics.cells import Blame, blame
 from robustda.discriminant import Discriminant
-from robustda.discriminant.screen import LEVEL, Screen
+from robustda.discriminant.screen import Screen
 from robustda.errors import InputError
 
 #: A row is mislabelled only if the best other class is at least this probable beside its own.

@@ -39,8 +39,8 @@ def findings(analysis: Analysis) -> list[Finding]:
     ]
 
 
-def percent(share: float) -> str:
-    """A share to the nearest per cent, or finer near the ends, so that 100% means all.
+def percent(share: float, fine: bool = False) -> str:
+    """A share in whole per cents, or in tenths if `fine` or near an end. 100% means all.
 
     >>> percent(0.874), percent(0.9991), percent(0.99999), percent(1)
     ('87%', '99.9%', 'over 99.9%', '100%')
@@ -48,7 +48,7 @@ def percent(share: float) -> str:
     edge = min(share, 1 - share)
     if 1e-9 < edge < 0.0005:
         return "over 99.9%" if share > 0.5 else "under 0.1%"
-    return f"{share:.1%}" if 1e-9 < edge < 0.05 else f"{abs(share):.0%}"
+    return f"{share:.1%}" if edge > 1e-9 and (fine or edge < 0.05) else f"{abs(share):.0%}"
 
 
 def _separation(analysis: Analysis) -> list[str]:
@@ -57,10 +57,13 @@ def _separation(analysis: Analysis) -> list[str]:
         return ["Unknown", f"The model could not be cross-validated. {trial.reason}"]
     shares = np.bincount(trial.codes, trial.weights)
     largest, guess = _quoted(trial.classes[shares.argmax()]), float(shares.max())
+    fine = line["error_low"] < 0.05
+    correct, low, high = (
+        percent(1 - line[key], fine) for key in ("error", "error_high", "error_low")
+    )
     words = [
-        f"{percent(1 - line['error'])} correct",
-        f"That is on rows held out of the fit (95% interval {percent(1 - line['error_high'])} to "
-        f"{percent(1 - line['error_low'])}).",
+        f"{correct} correct",
+        f"That is on rows held out of the fit (95% interval {low} to {high}).",
         f"Always answering {largest} would score {percent(guess)}"
         + (", so the model is not clearly better." if 1 - line["error_high"] <= guess else "."),
     ]

@@ -4,10 +4,10 @@ import numpy as np
 
 import robustda
 from robustda.covariance import METHODS, as_estimator
+from robustda.covariance.cutoffs import LEVEL
 from robustda.diagnostics.rows import SURE
 from robustda.diagnostics.significance import PERMUTATIONS
 from robustda.discriminant import Discriminant, ProjectionPursuitLDA, RobustQDA
-from robustda.discriminant.screen import LEVEL
 from robustda.io.text import count
 from robustda.report.analysis import FOLDS, Analysis
 
