@@ -56,9 +56,17 @@ class Rows(ABC):
         """Whether `sample` leaves rows out."""
         return len(self.sample.X) < self.counts.sum()
 
+    def total(self, function: Callable[[Array, Codes], T]) -> T:
+        """The sum of `map`'s results."""
+        return reduce(operator.add, self.map(function))
+
+    def each_class(self, function: Callable[[int, Rows], T]) -> list[T]:
+        """``function(code, its rows)`` for each class. Rows on disk serve them in shared passes."""
+        return [function(code, self.of_class(code)) for code in range(len(self.counts))]
+
     def refit(self, about: Estimate, moments: Callable[[Array, Codes], Moments]) -> Estimate:
         """One pass: add up each chunk's moments, taken about an estimate, into a new estimate."""
-        total = reduce(operator.add, self.map(moments))
+        total = self.total(moments)
         return total.estimate(about.centres, about.scatter.scale, self.sample.resolution)
 
     def reweigh(self, estimate: Estimate, weigh: Weigh | None = None) -> Estimate:
