@@ -55,6 +55,9 @@ def pursuit(rscript):
             fit = seconds(model.fit, *data(n, p, seed=seed), budget=0.1)
             ours.append([fit, 1 - model.score(*held_out_rows(p))])
             theirs.append(rrcov(rscript, "pursuit", n, p, seed=seed))
+        noise = np.std(np.subtract(ours, theirs)[:, 1], ddof=1) / np.sqrt(len(ours))
         ours, theirs, case = np.mean(ours, axis=0), np.mean(theirs, axis=0), f"pursuit, {n} x {p}"
         yield Result(case, ours[0], "LdaPP", theirs[0], 100)
-        yield Result(f"{case}, test error", ours[1], "LdaPP", theirs[1], 1, True, "error")
+        # No worse, up to twice the standard error of the difference.
+        case, allowed = f"{case}, test error (se {noise:.4f})", round(1 + 2 * noise / theirs[1], 2)
+        yield Result(case, ours[1], "LdaPP", theirs[1], allowed, True, "error")

@@ -111,12 +111,9 @@ def test_s_meets_its_constraint_with_a_scatter_as_small_as_covsests(X, theirs):
 
 
 @against("mm")
-def test_mm_is_covmmests_unless_it_had_a_better_start(X, theirs):
+def test_mm_is_covmmests(X, theirs):
     model = MM().fit(X)
-    if log_det(model.covariance_) > theirs["log_determinant"] - 1e-3 * X.shape[1]:
-        assert_same_fit(model.location_, model.covariance_, theirs, 0.005)
-    else:
-        assert log_det(model.covariance_) == pytest.approx(log_det(S().fit(X).covariance_))
+    assert_same_fit(model.location_, model.covariance_, theirs, 0.005)
 
 
 @against("ogk")

@@ -103,7 +103,7 @@ def keep_nearest(distances: Array, bounds: Codes, quotas: Codes, subset: Array) 
 
 @jit
 def _exchange(white: Array, distances: Array, bounds: Codes, quotas: Codes, subset: Array) -> bool:
-    """Make the swap of two rows that most lowers the determinant, if any does (Hawkins 1994).
+    """Make the swap of two rows that most lowers the determinant, if any does.
 
     With leverages H, swapping i for j multiplies it by (1 - H[i, i]) (1 + H[j, j]) + H[i, j]².
     """

@@ -43,7 +43,7 @@ def limit_for_breakdown(dimensions: int, breakdown: float) -> float:
 
 @cache
 def limit_for_efficiency(dimensions: int, efficiency: float) -> float:
-    """The limit that estimates the shape of normal data with this efficiency (Lopuhaä 1989)."""
+    """The limit that estimates the shape of normal data with this efficiency."""
     p = dimensions
 
     def excess(limit: float) -> float:

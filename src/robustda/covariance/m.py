@@ -1,17 +1,17 @@
 """M-estimators: each row is weighted by a falling function of its distance."""
 
-import operator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robustda._types import Array, Codes
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import regularised
 from robustda.covariance.iteration import Step, fixed_point, resized
 from robustda.covariance.limits import checked, require_rows
-from robustda.covariance.moments import Estimate, Moments
+from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import Rows
 from robustda.errors import choose
 
@@ -57,21 +57,18 @@ def _t_step(df: float, rows: Rows, about: Estimate) -> Estimate:
 
 
 def _huber_step(rows: Rows, about: Estimate) -> Estimate:
-    chunks = zip(*rows.map(partial(_huber_moments, about)), strict=True)
     location, spread = (
-        reduce(operator.add, part).estimate(
-            about.centres, about.scatter.scale, rows.sample.resolution
-        )
-        for part in chunks
+        moments.estimate(about.centres, about.scatter.scale, rows.sample.resolution)
+        for moments in rows.total(partial(_huber_moments, about))
     )
     return replace(spread, centres=location.centres)
 
 
-def _huber_moments(about: Estimate, X: Array, codes: Codes) -> tuple[Moments, Moments]:
+def _huber_moments(about: Estimate, X: Array, codes: Codes) -> NDArray[np.object_]:
     """The sums for the centres, and those for the scatter about the present centres."""
     residuals = about.residuals(X, codes)
     bound = np.sqrt(X.shape[1]) + np.sqrt(2)
     weights = bound / np.maximum(np.sqrt(residuals.distances()), bound)
     location = replace(residuals, values=residuals.values.copy()).moments(weights, False)
     spread = residuals.moments(weights**2, False)
-    return location, replace(spread, sums=np.zeros_like(spread.sums))
+    return np.array([location, replace(spread, sums=np.zeros_like(spread.sums))])

@@ -86,9 +86,10 @@ class MRCD(Reweighted):
 
 def _target(sample: Sample) -> Array:
     """Each column's Qn, in units of the sample's scale, which stands in where ties ruin Qn."""
-    n = len(sample.X)
-    scale = qn(sample.completed[0]) * n / (n + (1.4 if n % 2 else 3.8))  # Croux and Rousseeuw 1992
-    return np.where(scale > np.where(sample.slack > 0, 0.5, 1e-3), scale, 1.0)
+    Z, n = sample.completed[0], len(sample.X)
+    scale = qn(Z) * n / (n + (1.4 if n % 2 else 3.8))  # unbiased in small samples
+    fallback = np.where(Z.any(axis=0), 1.0, sample.resolution / sample.scale)
+    return np.where(scale > np.where(sample.slack > 0, 0.5, 1e-3), scale, fallback)
 
 
 def _spanned(search: Search) -> Search:

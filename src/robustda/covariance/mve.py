@@ -58,7 +58,7 @@ def _shrink(search: Search, weights: Array, steps: int) -> tuple[float, Array, f
     """The smallest ellipsoid met: twice its log volume, its weights and its squared radius.
 
     Multiplying each row's weight by its distance moves the weight to the rows on the surface of
-    the smallest ellipsoid around them (Titterington 1976). Meanwhile nearer rows replace farther.
+    the smallest ellipsoid around them. Meanwhile nearer rows replace farther.
     """
     firsts, sizes = search.bounds[:-1], np.diff(search.bounds)
     shares = search.quotas / search.quotas.sum()
