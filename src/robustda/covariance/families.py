@@ -32,7 +32,7 @@ class Family(ABC):
 
     def __init__(self, sample: Sample, X: Array, weights: Array) -> None:
         self.sample, self.X, self.codes = sample, X, sample.codes
-        self.log_priors = np.log(sample.counts / len(X))
+        self.priors = sample.counts / len(X)
         self.likeliest = likeliest_shrinkage(self._fit_pooled(weights), X, self.codes, weights)
 
     def held_out(self, weights: Array) -> tuple[list[Estimate], Array]:
@@ -109,7 +109,7 @@ class Quadratic(Family):
 
     def fit(self, weights: Array) -> list[Estimate]:
         """Each class's mean and covariance."""
-        members = (self.codes == k for k in range(len(self.log_priors)))
+        members = (self.codes == k for k in range(len(self.priors)))
         return [
             self.sample.fit(
                 self.sample.start.residuals(self.X[own], self.codes[own]), weights[own]

@@ -17,10 +17,10 @@ from robustda.covariance.scatter import Completion, Scatter
 class Estimate:
     """A centre for each class and one scatter about them, in the data's units.
 
-    `weights` is how many rows stand behind each centre, `shrinkage` how far the scatter was moved
-    towards its diagonal, `temperature` and `prior_weight` what calibrates the posteriors, and `notes` what was
-    done to the data, in words. `optimism`, where known, is what each of the sample's rows would add
-    to its squared distance if it were left out.
+    `weights` is how many rows stand behind each centre, and `shrinkage` how far the scatter was
+    moved towards its diagonal. `temperature` and `prior_weight` calibrate the posteriors. `notes`
+    say what was done to the data. `optimism`, where known, is what each of the sample's rows would
+    add to its squared distance if it were left out.
     """
 
     centres: Array

@@ -118,6 +118,12 @@ class Scatter:
         return matrix
 
     @cached_property
+    def deviations(self) -> Array:
+        """Each column's standard deviation, in the data's units."""
+        variances = self.axes**2 @ np.maximum(self.variances - self._rest, 0) + self._rest
+        return self.scale * np.sqrt(np.where(variances > 0, variances, 1))
+
+    @cached_property
     def log_determinant(self) -> float:
         """Of `matrix`."""
         rest = (len(self.scale) - len(self.variances)) * np.log(self.floor)

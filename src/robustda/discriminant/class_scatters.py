@@ -20,7 +20,7 @@ def estimate_classes(
     if isinstance(estimator, Auto):
         return estimator.estimate_each(rows, share)
     sample = rows.sample
-    own = [_alone(estimator, rows, k) for k in range(len(rows.counts))]
+    own = rows.each_class(lambda _, members: _alone(estimator, members))
     pooled = None if all(own) else pool(estimator, rows)
 
     filled, weights = np.empty(sample.X.shape), np.empty(len(sample.X))
@@ -40,18 +40,18 @@ def estimate_classes(
     plain = family.fit(weights) if pooled else []
     estimates = [estimate or plain[k] for k, estimate in enumerate(own)]
     held_out = family.deviances(estimates, weights, family.positions)
-    row_losses = evidence.losses(held_out, sample.codes, family.log_priors, weights)
+    row_losses = evidence.losses(held_out, sample.codes, family.priors, weights)
     position = float(evidence.support(row_losses, family.log_prior) @ family.positions)
     estimates = family.with_optimism(family.shrink(estimates, position), weights)
     notes = (family.describe(estimates, position),)
     return [replace(estimate, notes=notes) for estimate in estimates]
 
 
-def _alone(estimator: CovarianceEstimator, rows: Rows, code: int) -> Estimate | None:
+def _alone(estimator: CovarianceEstimator, rows: Rows) -> Estimate | None:
     """The estimator's fit to one class, if the class is large enough for it."""
-    if rows.counts[code] <= rows.n_features + 1:
+    if rows.counts[0] <= rows.n_features + 1:
         return None
     try:
-        return estimator.estimate(rows.of_class(code))
+        return estimator.estimate(rows)
     except InputError:
         return None

@@ -85,7 +85,7 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant)
         most, wanted = min(len(priors) - 1, rows.n_features), self.n_components
         if wanted is not None and not (isinstance(wanted, Integral) and 1 <= int(wanted) <= most):
             raise InputError(
-                f"n_components must be from 1 to min(classes - 1, columns) = {most}, not {wanted!r}."
+                f"n_components must be from 1 to {most} for these data, not {wanted!r}."
             )
         estimate = pool(as_estimator(self.method), rows, self.pooling)
         rule = LinearRule(

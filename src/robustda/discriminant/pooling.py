@@ -19,8 +19,7 @@ def pool(estimator: CovarianceEstimator, rows: Rows, pooling: str | None = None)
 
 
 def _on_each_class(estimator: CovarianceEstimator, rows: Rows) -> Estimate:
-    estimates = [estimator.estimate(rows.of_class(k)) for k in range(len(rows.counts))]
-    return average(estimates, rows.counts)
+    return average(rows.each_class(lambda _, own: estimator.estimate(own)), rows.counts)
 
 
 def _on_residuals(estimator: CovarianceEstimator, rows: Rows) -> Estimate:

@@ -13,6 +13,9 @@ from robustda.covariance.moments import Estimate, Residuals
 from robustda.covariance.rows import Rows
 from robustda.covariance.scatter import Scatter
 
+_CELL_LIMIT = 8.0
+_CELL_LIMIT_COLUMNS = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Screen:
@@ -37,7 +40,10 @@ class Screen:
         centres = np.vstack([estimate.centres for estimate in estimates])
         scatters = tuple(estimate.scatter.widened(sample.slack) for estimate in estimates)
         uncalibrated = cls(centres, scatters, np.empty(0), np.empty(0))
-        distances = uncalibrated.own_distances(sample.X, sample.codes)
+        # Wild cells count as missing here, or they would set the standard if most rows had one.
+        wild = uncalibrated._wild_cells(sample.X, sample.codes)
+        distances = uncalibrated.own_distances(np.where(wild, np.nan, sample.X), sample.codes)
+        distances[wild.sum(axis=1) > wild.shape[1] / 2] = np.inf
         for k, estimate in enumerate(estimates):
             own = sample.codes == k if len(estimates) > 1 else slice(None)
             if estimate.optimism is not None:
@@ -67,12 +73,32 @@ class Screen:
             distances[own] = self._from_class(X.compress(own, axis=0), code)
         return distances
 
+    @property
+    def cell_limit(self) -> float:
+        """The standard deviations past which one cell makes its row unlike a class.
+
+        It grows with the number of columns as the largest of so many heavy-tailed cells would.
+        """
+        return _CELL_LIMIT * max(self.centres.shape[1] / _CELL_LIMIT_COLUMNS, 1) ** (1 / 3)
+
     def flags(self, X: Array, likely: Codes) -> Mask:
-        """Whether each row is beyond every class's cutoff. The `likely` class is tried first."""
-        flags = self.own_distances(X, likely) > self.cutoffs[likely]
-        if flags.any():
-            flags[flags] = np.all(self.distances(X.compress(flags, axis=0)) > self.cutoffs, axis=1)
+        """Whether each row is too far from every class, as a whole or in one cell."""
+        # No cell is further off than its whole row, so most rows are cleared by one distance.
+        flags = self.own_distances(X, likely) > np.minimum(self.cutoffs, self.cell_limit**2)[likely]
+        suspects = np.flatnonzero(flags)
+        for code, cutoff in enumerate(self.cutoffs):
+            rows = X.take(suspects, axis=0)
+            far = self._from_class(rows, code) > cutoff
+            near = np.flatnonzero(~far)
+            far[near] = self._wild_cells(rows[near], code).any(axis=1)
+            flags[suspects] = far
+            suspects = suspects[far]
         return flags
+
+    def _wild_cells(self, X: Array, codes: Codes | int) -> Mask:
+        reach = self.cell_limit * np.array([scatter.deviations for scatter in self.scatters])
+        low, high = self.centres - reach, self.centres + reach
+        return np.less(X, low.take(codes, axis=0)) | np.greater(X, high.take(codes, axis=0))
 
     def _from_class(self, X: Array, code: int) -> Array:
         codes = np.full(len(X), code, np.intp)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from robustda._types import Array, Mask
+from robustda._types import Array
 from robustda.covariance import evidence
+from robustda.covariance.auto.views import Verdict
 from robustda.covariance.cutoffs import LEVEL, class_cutoffs
 from robustda.covariance.families import Family
 from robustda.covariance.moments import Estimate
 
 # Up to this factor, softening is left to the temperature and the priors keep their full weight.
 _TOLERATED_SOFTENING = 1.3
-_BLAME = 0.5
+# Labels start to take the blame once random flips account for this share of the errors.
+_BLAME = 0.6
 
 
-def calibrate(
-    family: Family, weights: Array, position: float, ordinary: Mask
-) -> tuple[float, float]:
+def calibrate(family: Family, verdict: Verdict) -> tuple[float, float]:
     """The temperature, and the weight of the log priors.
 
     The boundary between classes is best placed by the ordinary rows, allowing for wrong labels.
@@ -23,10 +23,11 @@ def calibrate(
     since new rows will be like them. Softening the priors along with the likelihoods meets the
     second need without moving the boundary.
     """
-    codes, log_priors = family.codes, family.log_priors
+    codes, priors = family.codes, family.priors
+    weights, position, ordinary = verdict.weights, verdict.position, verdict.standing.ordinary
     estimates = family.fit(weights)
     held_out = family.deviances(estimates, weights, np.array([position]))[0]
-    sharp, _ = evidence.calibrate(held_out[:, ordinary], codes[ordinary], log_priors)
+    _, sharp, _ = evidence.calibrate(held_out[:, ordinary], codes[ordinary], priors)
 
     shrunk = family.shrink(estimates, position)
     as_given = _distances(shrunk, np.where(np.isnan(family.sample.X), family.X, family.sample.X))
@@ -38,11 +39,10 @@ def calibrate(
     counted |= ordinary & (changes[codes, rows] < 0.1 * as_filled[codes, rows])
     held_out += changes
     held_out, codes = held_out[:, counted], codes[counted]
-    soft, _ = evidence.calibrate(held_out, codes, log_priors, np.zeros(1))
+    soft, forgiving, flip_rate = evidence.calibrate(held_out, codes, priors)
     # Where random flips explain most errors, the labels are at fault, and not the confidence.
-    forgiving, flip_rate = evidence.calibrate(held_out, codes, log_priors)
-    errors = np.mean(evidence.posteriors(held_out, sharp, log_priors).argmax(axis=0) != codes)
-    blame = np.clip((flip_rate / (errors + 0.01) - _BLAME) / 0.2, 0, 1)
+    errors = np.mean(evidence.posteriors(held_out, sharp, priors).argmax(axis=0) != codes)
+    blame = np.clip((flip_rate / (errors + 0.01) - _BLAME) / 0.2, 0, 0.8)
     temperature = float(soft ** (1 - blame) * forgiving**blame)
     return temperature, min(_TOLERATED_SOFTENING * sharp / temperature, 1.0)
 

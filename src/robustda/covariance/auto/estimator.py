@@ -7,13 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
-from robustda._types import Array, Codes, Mask
+from robustda._types import Array, Codes
 from robustda.covariance.auto.calibration import calibrate
 from robustda.covariance.auto.notes import describe
 from robustda.covariance.auto.trimming import Judge, Standing, trim
-from robustda.covariance.auto.views import Blend, views, weigh_evidence
+from robustda.covariance.auto.views import Blend, Verdict, weigh_evidence
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.families import Family, Linear, Quadratic
 from robustda.covariance.moments import Estimate, Moments
@@ -43,34 +42,25 @@ class Auto(CovarianceEstimator):
 
     def estimate(self, rows: Rows) -> Estimate:
         """Centres and one scatter."""
-        sample, p = rows.sample, rows.n_features
-        judge, filled, standing = trim(sample)
-        family = Linear(sample, filled, views(standing, p)[0])
-        if len(rows.counts) > 1:
-            blend, credence = weigh_evidence(family, standing)
-        else:
-            blend = Blend(np.array([1.0, 0, 0, 0]), float(logit(family.likeliest)))
-            credence = np.ones(len(filled))
-        weights = blend.weights(standing, p, credence)
-        estimate = _Part(judge, 0, 0).fit(rows, blend, weights)
+        judge, filled, standing = trim(rows.sample)
+        family = Linear(rows.sample, filled, 1.0 * standing.ordinary)
+        verdict = weigh_evidence(family, standing)
+        estimate = _Part(judge, 0, 0).fit(rows, verdict.blend, verdict.weights)
         # The shrinkage was chosen for the sample's size.
-        position = blend.position + np.log(len(filled) / rows.counts.sum())
-        return _finish(family, [estimate], position, blend, judge, standing, credence, rows)[0]
+        position = verdict.position + np.log(len(filled) / rows.counts.sum())
+        return _finish([estimate], position, family, verdict, rows)[0]
 
     def estimate_each(self, rows: Rows, share: float | None) -> list[Estimate]:
         """A centre and a scatter for each class. `share` fixes the pooled scatter's part in it."""
-        sample, p = rows.sample, rows.n_features
-        members = [sample.codes == k for k in range(len(rows.counts))]
-        parts, filled, standing = _trim_each(sample, members)
-        family = Quadratic(sample, filled, views(standing, p)[0], share)
-        blend, credence = weigh_evidence(family, standing)
-        weights = blend.weights(standing, p, credence)
-        estimates = [
-            part.fit(rows.of_class(k), blend, weights[members[k]]).of_class(part.code)
-            for k, part in enumerate(parts)
-        ]
-        judge = parts[sample.counts.argmax()].judge
-        return _finish(family, estimates, blend.position, blend, judge, standing, credence, rows)
+        parts, filled, standing = _trim_each(rows.sample)
+        family = Quadratic(rows.sample, filled, 1.0 * standing.ordinary, share)
+        verdict = weigh_evidence(family, standing)
+
+        def fit(k: int, own: Rows) -> Estimate:
+            weights = verdict.weights[family.codes == k]
+            return parts[k].fit(own, verdict.blend, weights).of_class(parts[k].code)
+
+        return _finish(rows.each_class(fit), verdict.position, family, verdict, rows)
 
 
 class _Part(NamedTuple):
@@ -94,45 +84,37 @@ class _Part(NamedTuple):
         return residuals.moments(blend.weights(standing, X.shape[1], credence), wide=False)
 
 
-def _trim_each(sample: Sample, members: list[Mask]) -> tuple[list[_Part], Array, Standing]:
+def _trim_each(sample: Sample) -> tuple[list[_Part], Array, Standing]:
     """Trim each large class alone, and the small ones by the pooled scatter."""
     n, p = sample.X.shape
     large = sample.counts >= max(_ROWS_PER_COLUMN * p, _FEWEST_ROWS)
-    filled, parts = np.empty((n, p)), []
-    standing = Standing(np.empty(n), np.empty(n), np.empty(n, bool), np.empty(n))
     if not large.all():
         pooled, filled, standing = trim(sample)
-    for k, own in enumerate(members):
-        if large[k]:
+    else:
+        filled = np.empty((n, p))
+        standing = Standing(np.empty(n), np.empty(n), np.empty(n, bool), np.empty(n))
+    parts = []
+    for k, is_large in enumerate(large):
+        if is_large:
+            own = sample.codes == k
             judge, filled[own], results = trim(Sample.of(sample.X[own], sample.codes[own] - k, 1))
             for column, result in zip(standing, results, strict=True):
                 column[own] = result
-        parts.append(_Part(judge, 0, k) if large[k] else _Part(pooled, k, k))
+        parts.append(_Part(judge, 0, k) if is_large else _Part(pooled, k, k))
     return parts, filled, standing
 
 
 def _finish(
-    family: Family,
-    estimates: list[Estimate],
-    position: float,
-    blend: Blend,
-    judge: Judge,
-    standing: Standing,
-    credence: Array,
-    rows: Rows,
+    estimates: list[Estimate], position: float, family: Family, verdict: Verdict, rows: Rows
 ) -> list[Estimate]:
     """Shrink, undo what trimming takes from a scatter, calibrate, and say what was done."""
-    p = rows.n_features
-    weights = blend.weights(standing, p, credence)
-    factor = blend.consistency(p, float(judge.cutoffs[0] / judge.medians[0]))
+    estimates = family.with_optimism(family.shrink(estimates, position), verdict.weights)
+    factor = verdict.consistency(rows.n_features)
     temperature = prior_weight = 1.0
     if len(rows.counts) > 1:
-        ordinary = views(standing, p)[0] > 0
-        temperature, prior_weight = calibrate(family, weights, blend.position, ordinary)
+        temperature, prior_weight = calibrate(family, verdict)
         temperature /= factor
-    estimates = family.with_optimism(family.shrink(estimates, position), weights)
-    notes = describe(rows, standing, blend, credence, temperature)
-    notes += (family.describe(estimates, position),)
+    notes = (*describe(rows, verdict, temperature), family.describe(estimates, position))
     return [
         replace(
             e,

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from robustda._types import Array
-from robustda.covariance.auto.trimming import Standing
-from robustda.covariance.auto.views import Blend
+from robustda.covariance.auto.views import Verdict
 from robustda.covariance.rows import Rows
 
 
-def describe(
-    rows: Rows, standing: Standing, blend: Blend, credence: Array, temperature: float
-) -> tuple[str, ...]:
+def describe(rows: Rows, verdict: Verdict, temperature: float) -> tuple[str, ...]:
     """A sentence for each step that changed something."""
+    blend, standing, credence = verdict.blend, verdict.standing, verdict.credence
     n, p = len(credence), rows.n_features
 
     def amount(count: int, per_row: int, things: str) -> str:
@@ -20,7 +17,7 @@ def describe(
             return f"about {100 * count / total:.2g}% of the {things}"
         return f"{count:,} of {total:,} {things}"
 
-    left_out = blend.weights(standing, p, 1.0) < 0.2
+    left_out = blend.weights(standing, p) < 0.2
     doubted = ~left_out & (blend.shares[3] * (1 - credence) > 0.5)
     clustered = int(np.count_nonzero(left_out & standing.clustered))
     notes = []

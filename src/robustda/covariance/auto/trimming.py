@@ -34,6 +34,11 @@ class Standing(NamedTuple):
     clustered: Mask
     wild: Array  # wild cells in the row
 
+    @property
+    def ordinary(self) -> Mask:
+        """Neither far nor in a cluster."""
+        return (self.farness <= 1) & ~self.clustered
+
 
 @dataclass(frozen=True, eq=False)
 class Judge:
@@ -70,7 +75,8 @@ def trim(sample: Sample) -> tuple[Judge, Array, Standing]:
     fences, codes = Fences.around(sample), sample.codes
     tame, wild = fences.blank(sample.X, codes)
     penalty = _penalty(wild, tame.shape[1])
-    estimate, weights, clustered = sample.start, np.zeros(len(tame)), np.zeros(len(tame), bool)
+    estimate, clustered = sample.start, np.zeros(len(tame), bool)
+    weights: Array = np.zeros(len(tame))
     for step in range(_CONCENTRATIONS + _GROWTHS + 1):
         estimate = replace(estimate, scatter=estimate.scatter.widened(sample.slack))
         residuals = estimate.residuals(tame, codes)
@@ -83,14 +89,16 @@ def trim(sample: Sample) -> tuple[Judge, Array, Standing]:
         clustered, directions, boundaries = find_clusters(
             white, codes, clustered | ~in_bulk, penalty < _HOPELESS, np.sqrt(3 * cutoff)
         )
-        if step == _CONCENTRATIONS + _GROWTHS:
+        ordinary = (distances <= cutoff) & ~clustered
+        settled = step > _CONCENTRATIONS and np.array_equal(ordinary, weights)
+        if step == _CONCENTRATIONS + _GROWTHS or (settled and residuals.completion is None):
             break
         if step < _CONCENTRATIONS:
             weights = 1.0 * (in_core & (distances < 20 * cutoff) & ~clustered)
             estimate = sample.fit(residuals, weights)
             estimate = estimate.shrunk(max(oracle_shrinkage(estimate), 0.0 if step else 0.3))
         else:
-            weights, filled = 1.0 * ((distances <= cutoff) & ~clustered), residuals.filled()
+            weights, filled = 1.0 * ordinary, residuals.filled()
             estimate = sample.fit(residuals, weights)
             estimate = estimate.shrunk(likeliest_shrinkage(estimate, filled, codes, weights))
     judge = Judge(fences, estimate, medians, cutoffs, directions, boundaries)
@@ -107,7 +115,8 @@ def _penalty(wild: Array, n_features: int) -> Array:
 
 def _nearest(distances: Array, sample: Sample, shares: tuple[float, ...]) -> Mask:
     """For each share, which rows are among that share of their class. Ties go in together."""
-    ordered = distances[np.lexsort((distances, sample.codes))]
     places = np.maximum(np.outer(shares, sample.counts) - 0.499, 0).astype(np.intp)
-    limits = ordered[np.cumsum(sample.counts) - sample.counts + places]
-    return distances <= limits[:, sample.codes] * (1 + 1e-7) + 1e-12
+    limits = np.empty(places.shape)
+    for k in range(len(sample.counts)):
+        limits[:, k] = np.sort(distances[sample.codes == k])[places[:, k]]
+    return distances <= limits.take(sample.codes, axis=1) * (1 + 1e-7) + 1e-12

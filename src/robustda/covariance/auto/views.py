@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, logit
 
 from robustda._types import Array, Codes
 from robustda.covariance import evidence
-from robustda.covariance.families import Family
 from robustda.covariance.auto.trimming import Standing
+from robustda.covariance.families import Family
 from robustda.covariance.moments import Estimate, deviances
 
 _LOOSE = 3.0
@@ -26,7 +27,7 @@ _NEGLIGIBLE_FLIP_RATE = 0.01
 
 def views(standing: Standing, n_features: int) -> Array:
     """Row weights: trimmed; also tapered as for a t distribution; and loose, with the clusters."""
-    trimmed = (standing.farness <= 1) & ~standing.clustered
+    trimmed = standing.ordinary
     taper = (_TAIL_FREEDOM + n_features) / (_TAIL_FREEDOM + n_features * standing.unusualness)
     loose = standing.farness <= np.where(standing.clustered, _LOOSEST_CLUSTER, _LOOSE)
     return np.array([trimmed, trimmed * taper, loose])
@@ -37,17 +38,17 @@ class Referee:
     """Says how likely a label is to be right, if a share `flip_rate` were changed at random."""
 
     estimates: list[Estimate]
-    log_priors: Array
+    priors: Array
     temperature: float
     flip_rate: float
 
     def credence(self, X: Array, codes: Codes, held_out: Array | None = None) -> Array:
         """For complete rows. Those that the estimates were fitted to bring their own deviances."""
         scores = deviances(self.estimates, X) if held_out is None else held_out
-        chances = evidence.posteriors(scores, self.temperature, self.log_priors)
-        right = chances[codes, np.arange(len(codes))]
-        seen = evidence.label_chance(right, self.flip_rate, len(self.log_priors))
-        return (1 - self.flip_rate) * right / seen
+        chances = evidence.posteriors(scores, self.temperature, self.priors)
+        return evidence.credence(
+            chances[codes, np.arange(len(codes))], self.flip_rate, len(chances)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,52 +56,70 @@ class Blend:
     """The shares of the three views and of a fourth, which trusts the labels as `referee` does."""
 
     shares: Array
-    position: float
     referee: Referee | None = None
 
-    def weights(self, standing: Standing, n_features: int, credence: Array | float) -> Array:
+    def weights(self, standing: Standing, n_features: int, credence: Array | float = 1.0) -> Array:
         """Each row's weight."""
         each = views(standing, n_features)
         return self.shares[:3] @ each + self.shares[3] * credence * each[0]
 
-    def consistency(self, n_features: int, reach: float) -> float:
-        """What restores the scatter of normal data, if the cutoff is `reach` times the median."""
-        distances = chdtri(n_features, (np.arange(200) + 0.5) / 200)
+
+class Verdict(NamedTuple):
+    """The blend and the shrinkage that were chosen, and how the sample's rows fared."""
+
+    blend: Blend
+    position: float
+    standing: Standing
+    credence: Array
+    weights: Array
+
+    def consistency(self, n_features: int) -> float:
+        """What restores the scatter of normal data after these weights."""
+        distances = chdtri(n_features, (np.arange(201) + 0.5) / 201)
         unusualness = distances / distances[100]
-        standing = Standing(unusualness / reach, unusualness, distances < 0, 0 * distances)
-        weights = self.weights(standing, n_features, 1.0)
+        kept = self.standing.ordinary
+        tightness = self.standing.farness[kept].sum() / (self.standing.unusualness[kept].sum() or 1)
+        normal = Standing(unusualness * tightness, unusualness, distances < 0, 0 * distances)
+        weights = self.blend.weights(normal, n_features)
         return float(distances.mean() * weights.sum() / (weights @ distances))
 
 
-def weigh_evidence(family: Family, standing: Standing) -> tuple[Blend, Array]:
-    """The blend of views and shrinkages that left-out rows support, and each label's credence."""
-    codes, log_priors = family.codes, family.log_priors
+def weigh_evidence(family: Family, standing: Standing) -> Verdict:
+    """The blend of views and shrinkages that left-out rows support."""
+    codes, priors, ordinary = family.codes, family.priors, standing.ordinary
     each = views(standing, family.X.shape[1])
-    ordinary = each[0] > 0
-    stakes = each[2] * np.where(
-        ordinary, 1, np.where(standing.clustered, _CLUSTER_STAKE, _FAR_STAKE)
-    )
+    credence: Array = np.ones(len(codes))
+    if len(priors) == 1:
+        return Verdict(
+            Blend(np.eye(4)[0]), float(logit(family.likeliest)), standing, credence, each[0]
+        )
+    doubt = np.where(standing.clustered, _CLUSTER_STAKE, _FAR_STAKE)
+    stakes = np.where(ordinary, 1, each[2] * doubt)
 
-    def losses(held_out: Array, flip_rate: float) -> Array:
-        return evidence.losses(held_out, codes, log_priors, stakes, flip_rate)
+    def losses(held_out: Array) -> Array:
+        return evidence.losses(held_out, codes, priors, stakes, rate)
 
     estimates, trimmed = family.held_out(each[0])
-    relabelled, referee, credence, rate = trimmed, None, np.ones(len(codes)), 0.0
+    doubting, referee, rate = trimmed, None, 0.0
     for _ in range(_LABEL_ROUNDS):
-        support = evidence.support(losses(relabelled, rate), family.log_prior)
-        average = np.tensordot(support, relabelled, 1)
-        temperature, rate = evidence.calibrate(average[:, ordinary], codes[ordinary], log_priors)
+        support = evidence.support(losses(doubting), family.log_prior)
+        average = np.tensordot(support, doubting, 1)
+        _, temperature, rate = evidence.calibrate(average[:, ordinary], codes[ordinary], priors)
         if rate < _NEGLIGIBLE_FLIP_RATE:
             break
         shrunk = family.shrink(estimates, float(support @ family.positions))
-        referee = Referee(shrunk, log_priors, temperature, rate)
+        referee = Referee(shrunk, priors, temperature, rate)
         credence = referee.credence(family.X, codes, average)
-        estimates, relabelled = family.held_out(each[0] * credence)
+        estimates, doubting = family.held_out(each[0] * credence)
 
-    rivals = trimmed, family.held_out(each[1])[1], family.held_out(each[2])[1], relabelled
-    table = np.vstack([losses(held_out, rate) for held_out in rivals])
+    tapered = family.held_out(each[1])[1]
+    loose = family.held_out(each[2])[1] if (each[2] > each[0]).any() else trimmed
+    table = np.vstack([losses(held_out) for held_out in (trimmed, tapered, loose, doubting)])
     # Wrong labels make the centres noisier, which calls for more shrinkage.
     log_prior = family.log_prior + _SHRINKAGE_PER_FLIP * rate * family.positions
     support = evidence.support(table, np.tile(log_prior, 4)).reshape(4, -1)
-    position = float(support.sum(axis=0) @ family.positions)
-    return Blend(support.sum(axis=1), position, referee), credence
+    blend = Blend(support.sum(axis=1), referee)
+    weights = blend.weights(standing, family.X.shape[1], credence)
+    return Verdict(
+        blend, float(support.sum(axis=0) @ family.positions), standing, credence, weights
+    )
