@@ -89,15 +89,19 @@ def keep_nearest(distances: Array, bounds: Codes, quotas: Codes, subset: Array) 
             pool[i] = own[i]
         # Distances that differ only by rounding tie, and the earlier rows win.
         limit = _select(pool, len(own), quotas[k] - 1)
-        low, high, places = limit * (1 - 1e-9), limit * (1 + 1e-9), quotas[k]
+        low, high, surplus = limit * (1 - 1e-9), limit * (1 + 1e-9), -quotas[k]
         for i in range(len(own)):
-            places -= own[i] < low
+            pool[i] = own[i] <= high
+            surplus += own[i] <= high
+        last = len(own)
+        while surplus > 0:
+            last -= 1
+            if low <= own[last] <= high:
+                pool[last] = 0.0
+                surplus -= 1
         for i in range(len(own)):
-            tied = (own[i] >= low) & (own[i] <= high) & (places > 0)
-            places -= tied
-            keep = 1.0 * ((own[i] < low) | tied)
-            changes += keep != kept[i]
-            kept[i] = keep
+            changes += pool[i] != kept[i]
+            kept[i] = pool[i]
     return changes
 
 
