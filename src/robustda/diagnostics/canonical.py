@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from robustda._types import Array
 from robustda.covariance.scatter import Scatter
-from robustda.diagnostics.cells import standard_deviations
 from robustda.discriminant import Discriminant
 from robustda.discriminant.rule import LinearRule, QuadraticRule
 
@@ -44,10 +42,10 @@ class Canonical:
         """Each variate's sum of squares between classes over that within."""
         return self.rule.canonical[1] * self._rows_per_freedom
 
-    @cached_property
+    @property
     def deviations(self) -> Array:
         """The columns' standard deviations within classes."""
-        return standard_deviations(self.rule.scatter)
+        return self.rule.scatter.deviations
 
     @property
     def structure(self) -> Array:

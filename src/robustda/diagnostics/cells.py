@@ -37,17 +37,6 @@ class Blame:
     explained: Mask
 
 
-def diagonal(scatter: Scatter, exponent: float = 1) -> Array:
-    """The diagonal of a power of the standardised scatter, without building the matrix."""
-    rest = scatter.floor**exponent if scatter.is_wide else 0.0
-    return scatter.axes**2 @ (scatter.variances**exponent - rest) + rest
-
-
-def standard_deviations(scatter: Scatter) -> Array:
-    """Each column's, in the data's units."""
-    return scatter.scale * np.sqrt(diagonal(scatter))
-
-
 def blame(screen: Screen, X: Array, rows: Codes, given: Codes) -> Blame:
     """Explain these rows of X, each against its given class or, for -1, the most similar one.
 
@@ -75,24 +64,24 @@ def _against(screen: Screen, X: Array, codes: Codes) -> tuple[Array, Array, Mask
         members, scatter = np.flatnonzero(codes == code), screen.scatter_of(code)
         for part in chunks(len(members), X.shape[1]):
             own = members[part]
-            expected[own], explained[own] = _explain(
-                X[own], screen.centres[code], scatter, screen.cutoffs[code]
-            )
+            expected[own], explained[own] = _explain(X[own], screen, code)
         with np.errstate(over="ignore"):
-            deviations[members] = (X[members] - expected[members]) / standard_deviations(scatter)
+            deviations[members] = (X[members] - expected[members]) / scatter.deviations
     return expected, deviations, explained
 
 
-def _explain(X: Array, centre: Array, scatter: Scatter, cutoff: float) -> tuple[Array, Mask]:
+def _explain(X: Array, screen: Screen, code: int) -> tuple[Array, Mask]:
     """Blank each row's least expected cell until the row is ordinary.
 
     Returns the blanked cells' conditional means, with NaN elsewhere, and which rows became
     ordinary. The others are wrong as a whole, so their far cells are set against the centre.
     """
+    centre, scatter, cutoff = screen.centres[code], screen.scatter_of(code), screen.cutoffs[code]
     guide = scatter.shrunk(_SHRINKAGE)
     # Heavy tails widen the cutoff for rows, and that for cells goes with it.
     wild = _WILD * np.sqrt(max(cutoff / chdtri(max(scatter.rank, 1), 1 - LEVEL), 1))
-    precisions = np.sqrt(diagonal(guide, -1))
+    wild = min(wild, screen.cell_limit)
+    precisions = np.sqrt(_precisions(guide))
     expected, explained = np.full(X.shape, np.nan), np.zeros(len(X), bool)
     active, kept = np.arange(len(X)), X.copy()
     surprises = _surprises(kept, centre, guide) / precisions
@@ -108,13 +97,19 @@ def _explain(X: Array, centre: Array, scatter: Scatter, cutoff: float) -> tuple[
         active, kept, surprises = active[unsettled], kept[unsettled], surprises[unsettled]
         if not len(active):
             break
-    far = np.abs(X[~explained] - centre) > _FAR * standard_deviations(scatter)
+    far = np.abs(X[~explained] - centre) > _FAR * scatter.deviations
     expected[~explained] = np.where(far, centre, np.nan)
     return expected, explained
 
 
 def _about(X: Array, centre: Array, scatter: Scatter) -> Residuals:
     return Residuals.about(X, np.zeros(len(X), np.intp), centre[None], scatter)
+
+
+def _precisions(scatter: Scatter) -> Array:
+    """The diagonal of the standardised scatter's inverse, without building the matrix."""
+    rest = 1 / scatter.floor if scatter.is_wide else 0.0
+    return scatter.axes**2 @ (1 / scatter.variances - rest) + rest
 
 
 def _surprises(X: Array, centre: Array, scatter: Scatter) -> Array:
@@ -126,7 +121,7 @@ def _most_similar(screen: Screen, X: Array) -> Codes:
     """The nearest class column by column, with a cap so that a wild cell cannot choose it."""
     costs = []
     for code in range(len(screen.centres)):
-        scale = standard_deviations(screen.scatter_of(code))
+        scale = screen.scatter_of(code).deviations
         z, _ = standardise(X, np.full(len(X), code, np.intp), screen.centres, scale)
         costs.append(np.nansum(np.minimum(z**2, _WILD**2) + 2 * np.log(scale), axis=1))
     return np.argmin(costs, axis=0)

@@ -93,10 +93,12 @@ def methods_paragraph(analysis: Analysis) -> tuple[str, list[str]]:
         if analysis.summary.test == "bartlett"
         else "Differences between the classes were tested by Pillai's trace on ranks, with "
         f"{PERMUTATIONS} permutations.",
-        "An observation was flagged as an outlier if its Mahalanobis distance from every class "
-        f"exceeded that class's estimated {LEVEL:.1%} quantile, and as possibly mislabelled if it "
-        "lay within that limit for another class whose probability against the given class "
-        f"(Raymaekers et al. 2022) was at least {SURE:g}.",
+        "An observation was flagged as an outlier if it was far from every class: beyond the "
+        f"estimated {LEVEL:.1%} quantile of the Mahalanobis distance, or more than "
+        f"{model.screen_.cell_limit:.3g} standard deviations off in one variable.",
+        "It was flagged as possibly mislabelled if it lay within that quantile of another class "
+        "whose probability against the given class (Raymaekers et al. 2022) was at least "
+        f"{SURE:g}.",
         "No observation was removed from the data.",
     ]
     text = " ".join(sentences)
