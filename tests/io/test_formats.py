@@ -145,7 +145,7 @@ def test_stata_labels_and_missing_codes(tmp_path):
 
 def test_the_missing_extra_is_named(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=r'pip install "robustda\[stats\]"'):
+    with pytest.raises(InputError, match="pip install pyreadstat"):
         read_table(write(b"$FL2", "a.sav"))
 
 

@@ -89,7 +89,7 @@ def load(path: PathLike) -> Any:
     if isinstance(version := document.get("version"), int) and version > schema.VERSION:
         raise InputError(
             f"{path} has format version {version}, which is newer than this release reads "
-            f"({schema.VERSION}). Upgrade with: pip install --upgrade robustda"
+            f"({schema.VERSION}). Upgrade robustda to open it."
         )
     try:
         if document.get("checksum") == checksum(document):

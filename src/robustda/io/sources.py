@@ -133,7 +133,8 @@ def scan(source: Source, request: Request, limit: float = float("inf")) -> Itera
 
 def load_table(source: Source, request: Request) -> Table:
     """A whole table, which has at least one row."""
-    table = join(list(scan(source, request, limits.TABLE_BYTES)))
+    is_read = isinstance(source, Table)
+    table = source if is_read else join(list(scan(source, request, limits.TABLE_BYTES)))
     if not len(table.cells):
         raise InputError("The table has a header but no rows.")
     return table

@@ -71,9 +71,11 @@ class Spellings:
         return result
 
 
-def read_categories(cells: pl.Series, match_case: bool | None) -> list[str]:
-    """A column's categories, commonest first."""
-    counts = tally(as_text(cells))
+def read_categories(
+    cells: pl.Series, match_case: bool | None, counts: dict[str, int] | None = None
+) -> list[str]:
+    """A column's categories, commonest first. `counts` stands in for the cells' own tally."""
+    counts = counts or tally(as_text(cells))
     spellings = Spellings.of(counts, _na_may_be_a_code(counts), match_case)
     totals: dict[str, int] = {}
     for text, value in spellings.values.items():
@@ -88,7 +90,7 @@ def read_labels(
     cells = as_text(table.cells[name])
     if (distinct := cells.n_unique()) > 2 * limits.CLASSES:
         raise _not_classes(name, distinct, len(cells))
-    counts = tally(cells)
+    counts = table.tallies.get(name) or tally(cells)
     totals = _totals(counts)
     counts = {text: rows for text, rows in counts.items() if text not in totals}
     spellings = Spellings.of(counts, bool(na_is_class), match_case)
@@ -110,13 +112,14 @@ def read_labels(
         )
     codes = cells.cast(pl.Enum(list(spellings.values)), strict=False).to_physical()
     known = codes.is_not_null()
-    if len(classes) > limits.CLASSES or len(classes) > max(10, known.sum() / 2):
-        raise _not_classes(name, len(classes), len(cells))
+    size, labelled = table.stands_for or len(cells), sum(counts[x] for x in spellings.values)
+    if len(classes) > limits.CLASSES or len(classes) > max(10, labelled / 2):
+        raise _not_classes(name, len(classes), size)
     if len(classes) < 2:
         found = f"only one class, {quote(classes[0])}" if classes else "no labels"
         raise InputError(f"Column {quote(name)} has {found}. A fit needs at least two classes.")
 
-    if len(classes) == known.sum() < len(cells):
+    if len(classes) == labelled < size:
         raise InputError(
             f"Column {quote(name)} gives each class in one row only, as merged cells do. Write the "
             "label in every row."
@@ -131,7 +134,7 @@ def read_labels(
         hint = " If NA is a class, give --na-is-class." if "NA" in counts.keys() - classes else ""
         hint += f" Rows labelled {listing(totals)} are taken as subtotals." if totals else ""
         table.notes.append(
-            f"Left out {count(int((~known).sum()), 'row')} without a label, the first being row "
+            f"Left out {count(size - labelled, 'row')} without a label, the first being row "
             f"{table.rows[(~known).arg_true()[0]]}.{hint}"
         )
     whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", value) for value in classes)

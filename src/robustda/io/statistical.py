@@ -24,7 +24,7 @@ def read_statistical(path: Path, suffix: str, request: Request) -> Table:
         import pyreadstat
     except ImportError:
         raise InputError(
-            'SPSS, Stata and SAS files need an extra: pip install "robustda[stats]"'
+            "SPSS, Stata and SAS files need the extra robustda[stats]. Run: pip install pyreadstat"
         ) from None
     extra = {"encoding": request.options.encoding} if request.options.encoding else {}
     catalogs = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]

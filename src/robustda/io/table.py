@@ -41,6 +41,9 @@ class Table:
     notes: list[str] = field(default_factory=list)
     repeats: dict[str, str] = field(default_factory=dict)
     stored: pl.DataFrame | None = None  # a whole sheet's number cells, with nulls for the rest
+    # If the rows only stand for a larger table: its size, and its count of each text in a column.
+    stands_for: int | None = None
+    tallies: dict[str, dict[str, int]] = field(default_factory=dict)
     _readings: dict[str, Readings] = field(default_factory=dict, init=False)
 
     @classmethod

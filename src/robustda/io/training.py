@@ -18,9 +18,10 @@ from robustda.io.reading import as_names, make_request, resolve_names
 from robustda.io.roles import Role, choose_id, is_numeric, role_of
 from robustda.io.sources import Source, load_table
 from robustda.io.spelling import read_categories, read_labels
-from robustda.io.table import ReadOptions, Table
+from robustda.io.table import ReadOptions, Request, Table
 from robustda.io.text import as_text, find_names, listing, quote
 
+WAY_OUT = ", leave the column out with --drop {}, or give --categorical {}"
 _WHY: dict[Role, str] = {
     "ID": "an ID or row number",
     "date": "dates or times",
@@ -122,8 +123,7 @@ def read_training(
     ((145, 4), ['fpg', 'glucose', 'insulin', 'sspg'])
     """
     features, drop, categorical = as_names(features), as_names(drop), as_names(categorical)
-    text = [label, id or label, *categorical, *",".join(categorical).split(",")]
-    table = load_table(source, make_request(ReadOptions(**options), [label], text))
+    table = load_table(source, training_request(ReadOptions(**options), label, id, categorical))
     (label,) = find_names([label], table.cells.columns)
     id = id and find_names([id], table.cells.columns)[0]
     features, drop, categorical = (resolve_names(x, table) for x in (features, drop, categorical))
@@ -149,8 +149,7 @@ def read_training(
     encoding = Encoding(columns, label, id)
     if len(set(encoding.feature_names)) < len(encoding.feature_names):
         raise InputError("A column is named like another's category, as in 'sex=F'. Rename it.")
-    way_out = ", leave the column out with --drop {}, or give --categorical {}"
-    X = encoding.matrix(table, {}, way_out)
+    X = encoding.matrix(table, {}, WAY_OUT)
     if copies := _label_copies(X, y, encoding):
         table.notes.append(
             f"{listing(copies)} never varies within a class. If that is the label in another form, "
@@ -161,6 +160,14 @@ def read_training(
     name = Path(source).name if isinstance(source, str | os.PathLike) else "data frame"
     name = "standard input" if name == "-" else name
     return TrainingSet(X, y, ids, id or "row", rows, encoding, table.notes, name)
+
+
+def training_request(
+    options: ReadOptions, label: str, id: str | None, categorical: Sequence[str]
+) -> Request:
+    """Look for the label, and keep it, the IDs and the categories as typed."""
+    text = [label, id or label, *categorical, *",".join(categorical).split(",")]
+    return make_request(options, [label], text)
 
 
 def _sorted_by_class(y: np.ndarray) -> bool:
@@ -192,7 +199,7 @@ def _columns(table: Table, roles: dict[str, Role], match_case: bool | None) -> t
                     f"Column {quote(name)} has {distinct:,} categories; the limit is "
                     f"{limits.CATEGORIES:,}. Leave it out."
                 )
-            categories = read_categories(table.cells[name], match_case)
+            categories = read_categories(table.cells[name], match_case, table.tallies.get(name))
             if len(categories) > 1:
                 columns.append(Column(name, tuple(categories)))
             else:
