@@ -96,6 +96,14 @@ def test_noise_is_called_noise(tmp_path):
     assert "Bartlett" in methods_paragraph(analysis)[0]
 
 
+def test_wide_data_get_a_warning_and_the_reasons_why_methods_failed(tmp_path, written):
+    X = np.random.default_rng(0).normal(size=(30, 200))
+    report_on(X, np.arange(30) % 2, tmp_path, "auto", ["mcd"])
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "flatter the model" in page and "<b>mcd</b> could not be fitted" in page
+    assert "flatter the model" not in written[0].read_text("utf-8")
+
+
 def test_a_clearly_better_method_is_recommended(tmp_path):
     y = np.arange(300) % 2
     X = np.random.default_rng(0).normal(size=(300, 3)) * (1 + 3 * y[:, None])

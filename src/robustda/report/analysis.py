@@ -73,6 +73,12 @@ class Analysis:
         """Its cross-validation."""
         return self.trials[self.name]
 
+    @property
+    def is_overfitted(self) -> bool:
+        """Whether the error on training rows is far below that on held-out ones."""
+        apparent = float(np.mean(self.rows.predicted != self.rows.given))
+        return self.trial.error > max(2 * apparent, apparent + 0.05)
+
     def line(self, name: str) -> dict[str, Any]:
         """A method's line of the comparison."""
         return self.comparison.row(by_predicate=pl.col("method") == name, named=True)

@@ -171,7 +171,7 @@ def _suspects(analysis: Analysis) -> Table:
 
 def _comparison(analysis: Analysis) -> Table:
     rows = []
-    for line in analysis.comparison.iter_rows(named=True):
+    for line in analysis.comparison.drop_nulls("error").iter_rows(named=True):
         error, difference = number(line["error"], ".1%"), line["difference"]
         margin = None if difference is None else 100 * (line["difference_high"] - difference)
         change = number(100 * difference if margin else None, ".1f")
@@ -182,9 +182,8 @@ def _comparison(analysis: Analysis) -> Table:
                 number(line["balanced_error"], ".1%"),
                 number(line["inlier_error"], ".1%"),
                 change._replace(text=f"{change.text} ± {margin:.1f}") if margin else change,
-                number(line["seconds"] and 1000 * line["seconds"], ",.0f"),
+                number(1000 * line["seconds"], ",.0f"),
             ]
         )
     header = ["Method", "Error", "Balanced", "Without outliers", "Against classical", "ms a fit"]
-    failed = analysis.comparison.drop_nulls("reason")["method", "reason"].rows()
-    return Table(header, rows, " ".join(f"{name}: {reason}" for name, reason in failed))
+    return Table(header, rows)
