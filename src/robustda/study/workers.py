@@ -17,16 +17,17 @@ T = TypeVar("T")
 def run_tasks(
     function: Callable[..., T],
     tasks: Iterable[tuple[Any, ...]],
+    total: int,
     n_jobs: int | None,
     scheduler: Any,
     releases_gil: bool,
 ) -> Generator[T, None, None]:
-    """`function(*task)` for each task, as they finish. Closing the generator stops the rest."""
+    """`function(*task)` for each of `total` tasks, as they finish. Closing it stops the rest."""
     if scheduler is None and n_jobs is None and "distributed" in sys.modules:
         with suppress(ValueError):  # No client is active.
             scheduler = sys.modules["distributed"].default_client()
     if scheduler is not None:
-        return _on_dask(function, iter(tasks), scheduler)
+        return _on_dask(function, iter(tasks), total, scheduler)
     if n_jobs == 0:
         raise InputError("The number of jobs can't be 0. Give 1 or more, or -1 for all cores.")
     prefer = "threads" if releases_gil else "processes"
@@ -34,8 +35,12 @@ def run_tasks(
     return parallel(joblib.delayed(function)(*task) for task in tasks)
 
 
+def _run_bundle(function: Callable[..., T], bundle: list[tuple[Any, ...]]) -> list[T]:
+    return [function(*task) for task in bundle]
+
+
 def _on_dask(
-    function: Callable[..., T], tasks: Iterator[tuple[Any, ...]], scheduler: Any
+    function: Callable[..., T], tasks: Iterator[tuple[Any, ...]], total: int, scheduler: Any
 ) -> Generator[T, None, None]:
     try:
         from dask.distributed import Client, as_completed
@@ -50,15 +55,17 @@ def _on_dask(
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with connection as client:
-        # A window of tasks, in order, so that cells finish steadily and can be kept.
-        window = max(64, 4 * sum(client.nthreads().values()))
+        # Bundles spare the scheduler. A window of them lets cells finish steadily, and be kept.
+        threads = max(1, sum(client.nthreads().values()))
+        size, window = min(8, max(1, total // (16 * threads))), max(64, 4 * threads)
+        bundles = iter(lambda: list(itertools.islice(tasks, size)), [])
         running = as_completed(loop=client.loop, with_results=True)
         try:
             while True:
-                for task in itertools.islice(tasks, max(0, window - running.count())):
-                    running.add(client.submit(partial(function, *task), pure=False))
+                for bundle in itertools.islice(bundles, max(0, window - running.count())):
+                    running.add(client.submit(partial(_run_bundle, function, bundle), pure=False))
                 if running.is_empty():
                     return
-                yield next(running)[1]
+                yield from next(running)[1]
         finally:
             client.cancel(list(running.futures))

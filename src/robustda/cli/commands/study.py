@@ -1,14 +1,13 @@
 """`robustda study`: run a Monte Carlo design from a file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from robustda.cli import console
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from polars import DataFrame
 
 Out = Annotated[
@@ -85,7 +84,7 @@ def write_table(table: "DataFrame", path: Path, *inputs: Path) -> None:
     console.note(f"Wrote {path}.")
 
 
-def write_figure(figure: "Figure", path: Path, *inputs: Path) -> None:
+def write_figure(figure: Any, path: Path, *inputs: Path) -> None:
     """Write a PNG file, and say so."""
     from robustda.io.atomic import atomic_write
 
