@@ -28,12 +28,15 @@ class Family(ABC):
     """
 
     positions: Array
+    #: How many cutoffs away a cluster may lie and still be tried as part of its class.
+    cluster_reach: float
     log_prior = -(_STEPS**2) / 2
 
     def __init__(self, sample: Sample, X: Array, weights: Array) -> None:
         self.sample, self.X, self.codes = sample, X, sample.codes
         self.priors = sample.counts / len(X)
-        self.likeliest = likeliest_shrinkage(self._fit_pooled(weights), X, self.codes, weights)
+        self.pooled = self._fit_pooled(weights)
+        self.likeliest = likeliest_shrinkage(self.pooled, X, self.codes, weights)
 
     def held_out(self, weights: Array) -> tuple[list[Estimate], Array]:
         """The fit to weighted rows, and the left-out rows' deviances along the whole path."""
@@ -74,6 +77,8 @@ class Family(ABC):
 class Linear(Family):
     """One scatter, shrunk towards its diagonal. A position is the intensity's log odds."""
 
+    cluster_reach = 10.0
+
     def __init__(self, sample: Sample, X: Array, weights: Array) -> None:
         super().__init__(sample, X, weights)
         crowding = _ROWS_PER_COLUMN * min(X.shape[1] / len(X), _MOST_CROWDED)
@@ -101,6 +106,8 @@ class Quadratic(Family):
 
     A fixed `share` for the pooled scatter overrides the position.
     """
+
+    cluster_reach = 100.0  # a class's own core is a tighter yardstick than the pooled one
 
     def __init__(self, sample: Sample, X: Array, weights: Array, share: float | None) -> None:
         super().__init__(sample, X, weights)

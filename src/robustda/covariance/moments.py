@@ -73,7 +73,9 @@ class Estimate:
     def held_out(self, distances: Array, codes: Codes, weights: Array) -> Array:
         """The squared distances that rows with these weights would have, had they been left out."""
         inflation, freedom = self.inflation(codes, weights), self.degrees_of_freedom
-        leverage = weights * inflation * ((1 - self.shrinkage) / freedom) * distances
+        leverage = (
+            weights * inflation * (1 - self.shrinkage) / freedom * np.minimum(distances, 1e300)
+        )
         # A leverage above 1 shows that the row was not part of the fit.
         growth = np.where(leverage < 1, inflation**2 / np.maximum(1 - leverage, 1e-3), 1)
         if self.scatter.is_wide:

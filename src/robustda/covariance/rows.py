@@ -112,7 +112,7 @@ class ArrayRows(Rows):
     @cached_property
     def has_missing(self) -> bool:
         """Whether any cell is NaN."""
-        return any(list(self.map(_has_missing)))
+        return any(list(self.map(lambda X, _: any_missing(X))))
 
     def map(self, function: Callable[[Array, Codes], T]) -> Iterator[T]:
         """Call a function on each chunk, in `n_jobs` threads."""
@@ -129,7 +129,8 @@ class ArrayRows(Rows):
         return self.X, self.codes
 
 
-def _has_missing(X: Array, codes: Codes) -> bool:
+def any_missing(X: Array) -> bool:
+    """Whether any cell is NaN. Infinities are refused."""
     if np.isfinite(X).all():
         return False
     refuse_infinities(X)

@@ -13,9 +13,9 @@ _ROWS_PER_COLUMN = 20
 _ROWS_PER_CLASS = 100
 
 
-def quotas(counts: Codes, n_features: int) -> Codes:
+def quotas(counts: Codes, n_features: int, size: int = _SAMPLE_ROWS) -> Codes:
     """How many rows of each class a sample takes: in proportion, but enough of a rare class."""
-    size = max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * n_features)
+    size = max(size, _ROWS_PER_COLUMN * n_features)
     shares = np.ceil(counts * (size / counts.sum())).astype(np.intp)
     return np.minimum(counts, np.maximum(shares, _ROWS_PER_CLASS))
 

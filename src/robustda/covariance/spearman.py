@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from robustda._threads import thread_map
 from robustda._types import Array
 from robustda.covariance import columnwise
 from robustda.covariance.base import CovarianceEstimator
@@ -13,6 +14,8 @@ from robustda.covariance.rows import Rows
 from robustda.covariance.scatter import Scatter
 from robustda.univariate.spread import untied_scale
 from robustda.univariate.statistics import CUTOFF
+
+_BLOCK_CELLS = 2**20
 
 Columnwise = Callable[[Array], tuple[Array, Array, Array]]
 
@@ -54,9 +57,20 @@ class _Spearman(CovarianceEstimator):
         """Average the classes' scatters, as published."""
         X, codes = rows.arrays(type(self).__name__.lower())
         sample = rows.sample
-        classes = [X.compress(codes == k, axis=0) for k in range(len(rows.counts))]
-        centres, factor = pooled(self._columnwise, classes)
-        scatter = Scatter.from_factor(factor / sample.scale, sample.scale, sample.resolution)
+        members = [np.flatnonzero(codes == k) for k in range(len(rows.counts))]
+        centres, factor = np.empty(sample.centres.shape), np.empty(X.shape, order="F")
+
+        def fill(columns: slice) -> None:
+            block = np.ascontiguousarray(X[:, columns])
+            classes = [block.take(own, axis=0) for own in members]
+            centres[:, columns], part = pooled(self._columnwise, classes)
+            np.divide(part, sample.scale[columns], out=factor[:, columns])
+
+        # A few columns at a time, since sorting and ranking take several copies.
+        width = max(_BLOCK_CELLS // len(X), 1)
+        blocks = [slice(start, start + width) for start in range(0, X.shape[1], width)]
+        list(thread_map(fill, blocks, getattr(rows, "n_jobs", None)))
+        scatter = Scatter.from_factor(factor, sample.scale, sample.resolution)
         centres = np.where(np.isnan(centres), sample.centres, centres)
         estimate = Estimate(centres, scatter, rows.counts.astype(np.float64))
         return estimate if scatter.rank == rows.n_features else shrunk_as_singular(estimate)

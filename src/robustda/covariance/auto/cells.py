@@ -30,6 +30,10 @@ class Fences:
         reach = CELL_LIMIT * np.maximum(own, 1) ** trust[:, None] * sample.scale
         return cls(sample.centres - reach, sample.centres + reach)
 
+    def of_class(self, code: int) -> Fences:
+        """For one class's rows alone."""
+        return Fences(self.low[code : code + 1], self.high[code : code + 1])
+
     def blank(self, X: Array, codes: Codes) -> tuple[Array, Array]:
         """A copy of X with NaN in its wild cells, and how many each row had."""
         tame, wild = np.empty(X.shape), np.empty(len(X))

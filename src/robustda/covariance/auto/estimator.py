@@ -10,6 +10,7 @@ import numpy as np
 
 from robustda._types import Array, Codes
 from robustda.covariance.auto.calibration import calibrate
+from robustda.covariance.auto.cells import Fences
 from robustda.covariance.auto.notes import describe
 from robustda.covariance.auto.trimming import Judge, Standing, trim
 from robustda.covariance.auto.views import Blend, Verdict, weigh_evidence
@@ -42,7 +43,7 @@ class Auto(CovarianceEstimator):
 
     def estimate(self, rows: Rows) -> Estimate:
         """Centres and one scatter."""
-        judge, filled, standing = trim(rows.sample)
+        judge, filled, standing = trim(rows.sample, Fences.around(rows.sample))
         family = Linear(rows.sample, filled, 1.0 * standing.ordinary)
         verdict = weigh_evidence(family, standing)
         estimate = _Part(judge, 0, 0).fit(rows, verdict.blend, verdict.weights)
@@ -88,8 +89,9 @@ def _trim_each(sample: Sample) -> tuple[list[_Part], Array, Standing]:
     """Trim each large class alone, and the small ones by the pooled scatter."""
     n, p = sample.X.shape
     large = sample.counts >= max(_ROWS_PER_COLUMN * p, _FEWEST_ROWS)
+    fences = Fences.around(sample)
     if not large.all():
-        pooled, filled, standing = trim(sample)
+        pooled, filled, standing = trim(sample, fences)
     else:
         filled = np.empty((n, p))
         standing = Standing(np.empty(n), np.empty(n), np.empty(n, bool), np.empty(n))
@@ -97,7 +99,8 @@ def _trim_each(sample: Sample) -> tuple[list[_Part], Array, Standing]:
     for k, is_large in enumerate(large):
         if is_large:
             own = sample.codes == k
-            judge, filled[own], results = trim(Sample.of(sample.X[own], sample.codes[own] - k, 1))
+            alone = Sample.of(sample.X[own], sample.codes[own] - k, 1)
+            judge, filled[own], results = trim(alone, fences.of_class(k))
             for column, result in zip(standing, results, strict=True):
                 column[own] = result
         parts.append(_Part(judge, 0, k) if is_large else _Part(pooled, k, k))

@@ -36,6 +36,10 @@ def describe(rows: Rows, verdict: Verdict, temperature: float) -> tuple[str, ...
         notes.append(
             f"Gave less weight to {amount(doubts, 1, 'rows')}: more at home in another class."
         )
+    if kept := int(np.count_nonzero(~left_out & standing.clustered)):
+        notes.append(
+            f"Kept {amount(kept, 1, 'rows')} in groups that stand apart, as they help to classify."
+        )
     if not notes:
         notes.append("Found no rows or cells to set aside.")
     if blend.shares[1] > 0.5:

@@ -64,7 +64,7 @@ class Judge:
         return residuals, Standing(farness, unusualness, clustered, wild)
 
 
-def trim(sample: Sample) -> tuple[Judge, Array, Standing]:
+def trim(sample: Sample, fences: Fences) -> tuple[Judge, Array, Standing]:
     """Concentrate on each class's nearest rows, then readmit all that are not far or clustered.
 
     Also returns the sample's rows with their cells filled in, and their standing when left out.
@@ -72,7 +72,7 @@ def trim(sample: Sample) -> tuple[Judge, Array, Standing]:
     The one start is the class medians with uncorrelated columns. Rival starts would be compared by
     determinant, which favours a tight cluster of outliers.
     """
-    fences, codes = Fences.around(sample), sample.codes
+    codes = sample.codes
     tame, wild = fences.blank(sample.X, codes)
     penalty = _penalty(wild, tame.shape[1])
     estimate, clustered = sample.start, np.zeros(len(tame), bool)

@@ -8,28 +8,32 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, logit
 
-from robustda._types import Array, Codes
+from robustda._types import Array, Codes, Mask
 from robustda.covariance import evidence
 from robustda.covariance.auto.trimming import Standing
 from robustda.covariance.families import Family
 from robustda.covariance.moments import Estimate, deviances
 
 _LOOSE = 3.0
-_LOOSEST_CLUSTER = 10.0
 _TAIL_FREEDOM = 4.0
 # How much it counts to classify a doubtful row rightly, beside an ordinary one.
 _FAR_STAKE = 0.5
 _CLUSTER_STAKE = 0.15
 _LABEL_ROUNDS = 2
+# The z-scores over which the classes' cores go from symmetric to plainly skewed.
+_SKEW_RANGE = (1.5, 4.5)
 _SHRINKAGE_PER_FLIP = 4.0
 _NEGLIGIBLE_FLIP_RATE = 0.01
 
 
-def views(standing: Standing, n_features: int) -> Array:
-    """Row weights: trimmed; also tapered as for a t distribution; and loose, with the clusters."""
+def views(standing: Standing, n_features: int, reach: float) -> Array:
+    """Row weights: trimmed; also tapered as for a t distribution; and loose.
+
+    The loose view takes in clusters, out to a farness of `reach`.
+    """
     trimmed = standing.ordinary
     taper = (_TAIL_FREEDOM + n_features) / (_TAIL_FREEDOM + n_features * standing.unusualness)
-    loose = standing.farness <= np.where(standing.clustered, _LOOSEST_CLUSTER, _LOOSE)
+    loose = standing.farness <= np.where(standing.clustered, reach, _LOOSE)
     return np.array([trimmed, trimmed * taper, loose])
 
 
@@ -56,11 +60,12 @@ class Blend:
     """The shares of the three views and of a fourth, which trusts the labels as `referee` does."""
 
     shares: Array
+    reach: float = 0.0
     referee: Referee | None = None
 
     def weights(self, standing: Standing, n_features: int, credence: Array | float = 1.0) -> Array:
         """Each row's weight."""
-        each = views(standing, n_features)
+        each = views(standing, n_features, self.reach)
         return self.shares[:3] @ each + self.shares[3] * credence * each[0]
 
 
@@ -87,7 +92,8 @@ class Verdict(NamedTuple):
 def weigh_evidence(family: Family, standing: Standing) -> Verdict:
     """The blend of views and shrinkages that left-out rows support."""
     codes, priors, ordinary = family.codes, family.priors, standing.ordinary
-    each = views(standing, family.X.shape[1])
+    reach = family.cluster_reach ** _skewness(family, ordinary) if standing.clustered.any() else 1
+    each = views(standing, family.X.shape[1], reach)
     credence: Array = np.ones(len(codes))
     if len(priors) == 1:
         return Verdict(
@@ -118,8 +124,27 @@ def weigh_evidence(family: Family, standing: Standing) -> Verdict:
     # Wrong labels make the centres noisier, which calls for more shrinkage.
     log_prior = family.log_prior + _SHRINKAGE_PER_FLIP * rate * family.positions
     support = evidence.support(table, np.tile(log_prior, 4)).reshape(4, -1)
-    blend = Blend(support.sum(axis=1), referee)
+    blend = Blend(support.sum(axis=1), reach, referee)
     weights = blend.weights(standing, family.X.shape[1], credence)
     return Verdict(
         blend, float(support.sum(axis=0) @ family.positions), standing, credence, weights
     )
+
+
+def _skewness(family: Family, ordinary: Mask) -> float:
+    """From 0 if each class's ordinary rows are symmetric, to 1 if they plainly are not.
+
+    A cluster beside a symmetric class is foreign to it. Beside a skewed one it may well belong.
+    The statistic is the squared mean of ``(|z|² - c) z`` in each class, over its variance.
+    """
+    codes, p = family.codes[ordinary], family.X.shape[1]
+    pooled = family.pooled.shrunk(family.likeliest)
+    white = pooled.scatter.whiten(pooled.residuals(family.X[ordinary], codes).values)
+    members = (np.arange(len(family.priors))[:, None] == codes).astype(np.float64)
+    squares = np.einsum("ij,ij->i", white, white)
+    typical = members @ squares / np.maximum(members.sum(axis=1), 1)
+    excess = squares - typical[codes] * (p + 2) / p
+    sums = (members * excess) @ white
+    ratios = np.einsum("ij,ij->i", sums, sums) / (members @ (excess**2 * squares) + 1e-9)
+    score = (ratios.mean() - 1) * np.sqrt(len(ratios) * min(p, len(codes)) / 2)
+    return float(np.interp(score, _SKEW_RANGE, (0, 1)))
