@@ -88,7 +88,7 @@ def test_users_text_is_no_escape_code(run):
     ("line", "message"),
     [
         ("fit nothing.csv --label g", "no file nothing.csv"),
-        ("fit . --label g", "is a folder"),
+        ("fit . --label g", "has no Parquet files"),
         ("fit example:other --label g", "example:diabetes"),
         ("fit IRIS --label labels", "Did you mean 'label'"),
         ("fit IRIS --label label --method best", "Unknown method 'best'"),

@@ -63,11 +63,14 @@ class Data:
         int | None, Option(metavar="N", min=0, help="The row of column names, or 0 for none.")
     ] = None
 
-    def files(self) -> list[str]:
+    def files(self, folders: bool = False) -> list[str]:
         """The files that are read, which no output may replace. A missing one is refused."""
-        from robustda.io.sources import locate
+        from robustda.io.sources import is_parquet, locate
 
-        return [self.path if self.path == "-" else str(locate(self.path))]
+        if self.path == "-":
+            return [self.path]
+        path = locate(self.path, folders=folders)
+        return [str(file) for file in path.rglob("*") if is_parquet(file)] or [str(path)]
 
     def given(self) -> dict[str, Any]:
         """The options that the user set, as the reader's keywords."""

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -29,19 +29,37 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 Source = Any  # a path, "-", "example:NAME" or a data frame
 
 
-def locate(source: str | os.PathLike[str]) -> Path:
+def locate(source: str | os.PathLike[str], folders: bool = False) -> Path:
     """The file that a name stands for."""
     if str(source).startswith("example:"):
         return choose(EXAMPLES, str(source), "example")
     path = Path(source).expanduser()
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    if path.is_dir():
+    if path.is_dir() and not folders:
         raise InputError(f"{path} is a folder. Give a file.")
     return path
 
 
-def _checked(options: ReadOptions) -> ReadOptions:
+def is_parquet(path: Path) -> bool:
+    """Whether a path is a regular file that starts as Parquet does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def estimated_bytes(path: Path) -> int:
+    """About how much memory a file's table would take, judged without reading it."""
+    if is_parquet(path):
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            scan = pl.scan_parquet(path, glob=False)
+            return 8 * len(scan.collect_schema()) * scan.select(pl.len()).collect().item()
+    return path.stat().st_size * (3 if path.suffix.lower() == ".gz" else 1)
+
+
+def checked_options(options: ReadOptions) -> ReadOptions:
+    """The options in their usual spellings."""
     separator = options.separator and _SEPARATORS.get(options.separator, options.separator)
     if separator and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise InputError(
@@ -97,7 +115,7 @@ def _read_parquet(path: Path, request: Request) -> Iterator[Table]:
 
 def scan(source: Source, request: Request, limit: float = float("inf")) -> Iterator[Table]:
     """A table in runs of rows, of which there is at least one. Contents decide the format."""
-    request = replace(request, options=_checked(request.options))
+    request = replace(request, options=checked_options(request.options))
     if not isinstance(source, str | os.PathLike):
         yield Table.of(from_frame(source), decimal=request.options.decimal)
         return

@@ -80,10 +80,22 @@ class TrainingSet:
 
     def fit(self, model: Any) -> Any:
         """Fit a classifier, which from then on also takes raw tables."""
-        model.fit(self.X, self.y)
+        self.learn(model)
         model.feature_names_in_ = np.array(self.feature_names, dtype=object)
         model.encoding_ = self.encoding
         return model
+
+    def learn(self, model: Any) -> None:
+        """Fit a classifier to the bare matrix."""
+        model.fit(self.X, self.y)
+
+    def in_sample(self, values: np.ndarray) -> np.ndarray:
+        """Of one value for each training row, those for the rows of `X`: here, all."""
+        return values
+
+    def identify(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The IDs and labels of some training rows."""
+        return self.ids[positions], self.y[positions]
 
 
 def read_training(

@@ -1,0 +1,109 @@
+"""A partition's rows and labels, as a worker holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_array
+
+from robustda._types import Array, Codes
+from robustda._validation import as_codes, check_classes
+from robustda.covariance.rows import chunks
+from robustda.errors import InputError
+
+MOST_CLASSES = 10_000
+
+
+class Misaligned(Exception):
+    """A partition of X and its partition of y differ in length."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """`X` keeps its source's layout and type, and is converted chunk by chunk.
+
+    `codes` are positions in `classes`, which has only this block's labels.
+    """
+
+    X: NDArray[Any]
+    classes: NDArray[Any]
+    codes: Codes
+
+    @classmethod
+    def of(cls, parts: list[Any], y: Any) -> Block:
+        """From arrays or pandas frames, side by side, and an array or series of labels."""
+        if len(parts[0]) != len(y):
+            raise Misaligned
+        arrays = [_as_array(part) for part in parts]
+        return cls(np.hstack(arrays) if len(arrays) > 1 else arrays[0], *_code(y))
+
+    @classmethod
+    def of_frame(cls, frame: Any, label: Any) -> Block:
+        """From a pandas frame that has the labels in one of its columns."""
+        return cls.of([frame.drop(columns=[label])], frame[label])
+
+    def take(self, rows: slice | Codes) -> Array:
+        """Some rows, as C-ordered floats."""
+        by_column = self.X.flags.f_contiguous and not isinstance(rows, slice)
+        X = self.X.T.take(rows, axis=1).T if by_column else self.X[rows]  # type: ignore[arg-type]
+        return np.ascontiguousarray(X, dtype=np.float64)
+
+    def chunks(self, classes: NDArray[Any], code: int | None) -> Iterator[tuple[Array, Codes]]:
+        """Runs of rows that fit the processor's cache, with their positions among all `classes`.
+
+        Given a `code`, only that class's rows, as a problem with a single class.
+        """
+        if not len(self.codes):
+            return
+        own = np.searchsorted(classes, self.classes)
+        if (classes.take(own, mode="clip") != self.classes).any():
+            raise InputError("The labels changed while the data were being read. Fit again.")
+        if code is None:
+            codes = self.codes if len(own) == len(classes) else own.take(self.codes)
+            for part in chunks(*self.X.shape):
+                yield self.take(part), codes[part]
+        elif code in own:
+            members = self._members[own.searchsorted(code)]
+            for part in chunks(len(members), self.X.shape[1]):
+                yield self.take(members[part]), np.zeros_like(members[part])
+
+    @cached_property
+    def _members(self) -> list[Codes]:
+        return np.split(by_class(self.codes), np.cumsum(np.bincount(self.codes))[:-1])
+
+
+def by_class(codes: Codes) -> Codes:
+    """The order that groups rows by class. 16 bits get NumPy's radix sort."""
+    return np.argsort(codes.astype(np.uint16), kind="stable")
+
+
+def as_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """The sorted classes, and each label's position among them."""
+    classes, codes = (
+        as_codes(labels, len(labels)) if len(labels) else (labels, np.empty(0, np.intp))
+    )
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"y has over {MOST_CLASSES:,} different values, like an ID. Give classes.")
+    return classes, codes
+
+
+def _code(y: Any) -> tuple[NDArray[Any], Codes]:
+    if isinstance(y, np.ndarray) or (isinstance(y.dtype, np.dtype) and y.dtype.kind in "iu"):
+        return as_classes(np.asarray(y))
+    # pandas codes text and categories without making an object for each row.
+    codes, labels = y.factorize()
+    if codes.min(initial=0) < 0:
+        check_classes(np.array([None]))
+    classes, positions = as_classes(np.asarray(labels))
+    return classes, positions.take(codes)
+
+
+def _as_array(part: Any) -> NDArray[Any]:
+    if hasattr(part, "columns"):
+        return part.to_numpy(np.float64, na_value=np.nan)
+    return check_array(part, ensure_all_finite=False, ensure_min_samples=0)

@@ -1,0 +1,73 @@
+"""Fit a classifier to Dask collections."""
+
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+
+from robustda._dask import connect, require
+from robustda._validation import as_features
+from robustda.discriminant import Discriminant
+from robustda.distributed.blocks import Misaligned
+from robustda.distributed.methods import objection, reserve_for
+from robustda.distributed.partitions import Partitions
+from robustda.distributed.rows import DaskRows
+from robustda.distributed.survey import Reserve, survey
+from robustda.distributed.tasks import Workers
+
+Model = TypeVar("Model", bound=Discriminant)
+
+
+def fit(model: Model, X: Any, y: Any, *, scheduler: Any = None) -> Model:
+    """Fit LDA or QDA to Dask arrays or data frames, which are never held in memory whole.
+
+    The robust search runs on a seeded, stratified random sample. Its weights are then applied to
+    every row, in passes whose sums are added up on the workers. The default reads the data 3 times.
+
+    Parameters
+    ----------
+    model : RobustLDA or RobustQDA
+        With any method but "mq", "winsorized", "trimmed" or one of scikit-learn's estimators.
+    X : Dask data frame or array of shape (n_samples, n_features)
+        Numbers, with NaN for missing cells. The partitions' sizes may be unknown.
+    y : column name, or Dask or in-memory series or array of shape (n_samples,)
+        The labels, matched to the rows by position. Naming a column of X is the quickest.
+    scheduler : str or dask.distributed.Client, optional
+        The cluster to run on. By default an active client, or else local threads.
+
+    Returns
+    -------
+    RobustLDA or RobustQDA
+        `model` itself, fitted. It no longer needs Dask.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> from sklearn.datasets import load_iris
+    >>> from robustda import RobustLDA
+    >>> frame = dd.from_pandas(load_iris(as_frame=True).frame, npartitions=4)
+    >>> fit(RobustLDA(), frame, "target").class_counts_
+    array([50, 50, 50])
+    """
+    require()
+    if error := objection(model):
+        raise error
+    partitions = Partitions(X, y)
+    reserve = reserve_for(model, partitions.example.shape[1])
+    as_features(model, partitions.example, reset=True)
+    with connect(scheduler) as client:
+        rows = _surveyed(partitions, reserve, workers_for(model, client))
+        return model.fit_rows(rows.or_in_memory(), rows.survey.classes)
+
+
+def workers_for(model: Any, client: Any) -> Workers:
+    """A cluster, or as many local threads as the model's `n_jobs` says."""
+    return Workers(client, None if model.n_jobs is None else effective_n_jobs(model.n_jobs))
+
+
+def _surveyed(partitions: Partitions, reserve: Reserve, workers: Workers) -> DaskRows:
+    if blocks := partitions.paired():
+        with suppress(Misaligned):
+            return DaskRows(blocks, survey(blocks, reserve, workers), workers)
+    blocks = partitions.aligned(workers)
+    return DaskRows(blocks, survey(blocks, reserve, workers), workers)

@@ -1,0 +1,41 @@
+"""Which classifiers can be fitted in passes, and what they need of the first one."""
+
+from typing import Any
+
+import numpy as np
+
+from robustda.covariance import METHODS, MQ, Trimmed, Winsorized, as_estimator
+from robustda.covariance.foreign import Foreign
+from robustda.covariance.sampling import quotas
+from robustda.discriminant import RobustLDA, RobustQDA
+from robustda.distributed.survey import Reserve
+from robustda.errors import InputError
+
+_NEED_EVERY_ROW = (MQ, Winsorized, Trimmed, Foreign)
+
+
+def refusal(method: str) -> InputError:
+    """The error for a method that can't be fitted in passes."""
+    able = [name for name, kind in METHODS.items() if not issubclass(kind, _NEED_EVERY_ROW)]
+    return InputError(
+        f"{method} needs all the rows in memory, so it can't be fitted with Dask. Use LDA or QDA "
+        f"with one of the methods {', '.join(able)}."
+    )
+
+
+def objection(model: Any) -> InputError | None:
+    """Why a model can't be fitted in passes, if so."""
+    if not isinstance(model, RobustLDA | RobustQDA):
+        return refusal(type(model).__name__)
+    if isinstance(as_estimator(model.method), _NEED_EVERY_ROW):
+        method = model.method
+        return refusal(repr(method) if isinstance(method, str) else type(method).__name__)
+    return None
+
+
+def reserve_for(model: Any, n_features: int, at_least: int = 0) -> Reserve:
+    """Enough rows for the model's samples, and for another of `at_least`, whatever the classes."""
+    size, rare = quotas(np.array([2**40, 2**20]), n_features).tolist()
+    by_class = isinstance(model, RobustQDA) or model.pooling == "average"
+    # A class's share of twice the sample falls short of its quota with a chance below 1e-14.
+    return Reserve(2 * max(size, at_least), size if by_class else rare)

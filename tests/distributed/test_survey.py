@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.stats import kstest
+
+from robustda.covariance.sampling import quotas
+from robustda.distributed.blocks import Block
+from robustda.distributed.survey import Reserve, survey
+from robustda.distributed.tasks import Workers, task
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_reserve_is_what_a_full_sort_gives(seed):
+    rng = np.random.default_rng(seed)
+    codes = np.repeat([0, 1, 2], [3_000, 200, 4])
+    # Small powers make small keys too few for the short cut.
+    keys = rng.random(len(codes)) ** rng.choice([1, 0.2])
+    order = np.argsort(keys)
+    expected = {*order[:100], *(row for k in range(3) for row in order[codes[order] == k][:10])}
+    assert Reserve(100, 10).of(keys, codes, np.bincount(codes)).tolist() == sorted(expected)
+
+
+def test_the_sample_fills_its_quotas_evenly_from_blocks_of_unlike_sizes():
+    y = np.repeat([7, 3, 5], [90_000, 9_950, 50])
+    X = np.arange(len(y), dtype=float)[:, None]
+    cuts = [10, 10, 500, *range(60_000, 100_000, 3_000)]
+    pairs = zip(np.split(X, cuts), np.split(y, cuts), strict=True)
+    found = survey([task(Block.of, [x], y) for x, y in pairs], Reserve(6_000, 100), Workers())
+    assert found.classes.tolist() == [3, 5, 7] and found.counts.tolist() == [9_950, 50, 90_000]
+    chosen = found.choose(wanted := quotas(found.counts, 1))
+    assert_array_equal(np.bincount(found.codes[chosen]), wanted)
+    positions = found.positions[chosen]
+    assert_array_equal(found.X[chosen, 0], positions)
+    assert_array_equal(found.classes[found.codes[chosen]], y[positions])
+    assert kstest(positions[positions < 90_000] / 90_000, "uniform").pvalue > 0.01
