@@ -1,12 +1,15 @@
 """What the default promises: accuracy on dirty data, little cost on clean, honest findings."""
 
+from itertools import product
+
 import numpy as np
 import pytest
+from scipy.stats import norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 
-from benchmarks import awkward, gauntlet
-from robustda import InputError, RobustLDA, RobustQDA
+from benchmarks import awkward, gauntlet, unequal
+from robustda import InputError, RobustLDA, RobustQDA, study
 from robustda.covariance import METHODS, Auto
 from robustda.discriminant import make_classifier
 
@@ -126,3 +129,49 @@ def test_very_wide_data_need_no_square_matrix():
     X[:, :1500] += y[:, None]
     X[0, :50] = X[-1, :50] = np.nan
     assert RobustLDA().fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.95
+
+
+def test_rows_just_beyond_the_other_class_do_not_turn_the_rule_round():
+    y = np.repeat([0, 1], 100)
+    for seed in range(10):
+        X = np.random.default_rng(seed).standard_normal((200, 2)) + y[:, None]
+        X[::5] += 3 - 6 * y[::5, None]
+        assert RobustLDA().fit(X, y).coef_.min() > 0
+
+
+@pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
+@pytest.mark.parametrize("n", [300, 20_000])
+def test_a_cluster_with_no_wild_cell_is_flagged_and_left_out(kind, n):
+    X, y = normal(6, n, 20)
+    expected = np.array([X[y == k].mean(axis=0) for k in (0, 1)])
+    X[: n // 5] += 2.8 * np.resize([1, -1, -1], 20)
+    model = kind().fit(X, y)
+    assert model.outliers_[: n // 5].mean() > 0.95
+    assert np.abs(model.means_ - expected).max() < 0.2
+
+
+def test_quadratic_rule_loses_little_to_outliers_when_covariances_differ():
+    rng, regrets = np.random.default_rng(7), []
+    for corruption, shape in product(unequal.CORRUPTIONS[1:], unequal.SHAPES):
+        clean, dirty, y, *test = unequal.simulate(rng, 5, 100, *shape, corruption)
+        attainable = RobustQDA(method="classical", shrinkage=0).fit(clean, y).score(*test)
+        regrets.append(attainable - RobustQDA().fit(dirty, y).score(*test))
+    assert np.mean(regrets) < 0.01
+
+
+def test_error_above_bayes_on_meliks_designs_is_under_half_of_rlda_mqs():
+    results = study.run(study.paper_design("melik"), ["auto"], replications=8)
+    bayes = norm.cdf(-np.sqrt(results["p"].to_numpy()) / 2)
+    assert len(results) == 102
+    assert np.mean(results["error"].to_numpy() - bayes) <= 0.043 / 2
+
+
+@pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
+@pytest.mark.parametrize("n", [2000, 20_000])
+def test_a_rare_class_survives_being_outnumbered_by_wrong_labels(kind, n):
+    rng = np.random.default_rng(8)
+    y = rng.random(n) < 0.03
+    X = rng.standard_normal((n, 5)) + 3 * y[:, None]
+    model = kind().fit(X, y ^ (rng.random(n) < 0.08))
+    assert model.predict(X[y]).mean() > 0.95
+    assert np.abs(model.means_[1] - 3).max() < 0.5

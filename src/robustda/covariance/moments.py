@@ -45,6 +45,11 @@ class Estimate:
             self.degrees_of_freedom / kept - self.scatter.rank + 1, self.degrees_of_freedom / 4, 4
         )
 
+    @property
+    def white_centres(self) -> Array:
+        """The centres about their mean, in coordinates where the scatter is the identity."""
+        return self.scatter.whiten((self.centres - self.centres.mean(axis=0)) / self.scatter.scale)
+
     def shrunk(self, intensity: float) -> Estimate:
         """With the scatter moved this share of the way towards its diagonal."""
         return replace(self, scatter=self.scatter.shrunk(intensity), shrinkage=intensity)
@@ -90,7 +95,7 @@ class Estimate:
         distances = np.einsum("ij,ij->i", white, white)[None]
         if len(self.centres) == 1:
             return distances
-        centres = scatter.whiten((self.centres - origin) / scatter.scale)
+        centres = self.white_centres
         return distances - 2 * centres @ white.T + np.sum(centres**2, axis=1, keepdims=True)
 
 

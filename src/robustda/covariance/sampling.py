@@ -11,11 +11,21 @@ from robustda._types import Array, Codes
 _SAMPLE_ROWS = 3000
 _ROWS_PER_COLUMN = 20
 _ROWS_PER_CLASS = 100
+# Past this size a larger sample, which steadies the choices made on it, adds little to the time.
+LARGE_CELLS = 2**25
+_LARGE_SAMPLE_ROWS = 20_000
+
+
+def is_large(counts: Codes, n_features: int) -> bool:
+    """Whether rows take more than 256 MiB."""
+    return int(counts.sum()) * n_features > LARGE_CELLS
 
 
 def quotas(counts: Codes, n_features: int, size: int = _SAMPLE_ROWS) -> Codes:
     """How many rows of each class a sample takes: in proportion, but enough of a rare class."""
-    size = max(size, _ROWS_PER_COLUMN * n_features)
+    size = max(
+        size, _ROWS_PER_COLUMN * n_features, _LARGE_SAMPLE_ROWS * is_large(counts, n_features)
+    )
     shares = np.ceil(counts * (size / counts.sum())).astype(np.intp)
     return np.minimum(counts, np.maximum(shares, _ROWS_PER_CLASS))
 

@@ -87,6 +87,8 @@ class Screen:
         flags = self.own_distances(X, likely) > np.minimum(self.cutoffs, self.cell_limit**2)[likely]
         suspects = np.flatnonzero(flags)
         for code, cutoff in enumerate(self.cutoffs):
+            if not len(suspects):
+                break
             rows = X.take(suspects, axis=0)
             far = self._from_class(rows, code) > cutoff
             near = np.flatnonzero(~far)

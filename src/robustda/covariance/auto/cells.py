@@ -35,7 +35,10 @@ class Fences:
         return Fences(self.low[code : code + 1], self.high[code : code + 1])
 
     def blank(self, X: Array, codes: Codes) -> tuple[Array, Array]:
-        """A copy of X with NaN in its wild cells, and how many each row had."""
+        """A copy of X with NaN in its wild cells, and how many each row had.
+
+        A row that is mostly wild gets no weight, so it is set to the median to save filling it in.
+        """
         tame, wild = np.empty(X.shape), np.empty(len(X))
         _blank(frozen(X), frozen(codes), self.low, self.high, tame, wild)
         return tame, wild
@@ -51,3 +54,6 @@ def _blank(X: Array, codes: Codes, low: Array, high: Array, tame: Array, wild: A
             result[j] = np.nan if is_wild else row[j]
             count += is_wild
         wild[i] = count
+        if 2 * count > X.shape[1]:
+            for j in range(X.shape[1]):
+                result[j] = lowest[j] / 2 + highest[j] / 2

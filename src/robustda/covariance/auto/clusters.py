@@ -11,19 +11,22 @@ from robustda._types import Array, Codes, Mask
 # The gap between the two groups' means, over the sum of their standard deviations. Splitting a
 # normal sample gives about 1.3, an exponential one 1.4, and a uniform one 1.7.
 _SEPARATION = 2.2
+# A group beyond another class can turn the rule round, so less is asked of it.
+_OVERSHOOT_SEPARATION = 1.6
 _SMALLEST_SHARE = 0.05
 _BOUNDARY = 0.55
 
 
 def find_clusters(
-    white: Array, codes: Codes, seeds: Mask, usable: Mask, reach: Array
+    white: Array, centres: Array, codes: Codes, seeds: Mask, usable: Mask, reach: Array
 ) -> tuple[Mask, Array, Array]:
     """Split each class in two along the mean direction of its seeds, and test the gap.
 
-    `white` holds whitened residuals, whose lengths count up to `reach`. Returns the rows in
+    `white` holds whitened residuals, whose lengths count up to `reach`, about the whitened
+    `centres`. Returns the rows in
     clusters, and for each class the direction and the position past which a row is in one.
     """
-    members = (np.arange(codes.max() + 1)[:, None] == codes).astype(np.float64)
+    members = (np.arange(len(centres))[:, None] == codes).astype(np.float64)
     lengths = np.sqrt(np.einsum("ij,ij->i", white, white)) + 1e-9
     units = white / lengths[:, None]
     lengths = np.minimum(lengths, reach)
@@ -45,10 +48,20 @@ def find_clusters(
     _, (near_square, far_square) = _means(members, deviations**2, usable, apart)
     near_variance = np.maximum((n_near * near_square + 3) / (n_near + 2), 1)
     far_variance = (n_far * far_square + 2 * near_variance) / (n_far + 1)
-    real = far - near > np.maximum(_SEPARATION * (near_variance**0.5 + far_variance**0.5), 3)
-    real &= (n_far >= np.maximum(2, _SMALLEST_SHARE * (n_near + n_far))) & (n_far < n_near)
     directions /= np.sqrt(squares)[:, None]
+    needed = np.where(_overshoots(centres, directions, far), _OVERSHOOT_SEPARATION, _SEPARATION)
+    real = far - near > np.maximum(needed * (near_variance**0.5 + far_variance**0.5), 3)
+    real &= (n_far >= np.maximum(2, _SMALLEST_SHARE * (n_near + n_far))) & (n_far < n_near)
     return apart & real[codes], directions, np.where(real, boundaries, np.inf)
+
+
+def _overshoots(centres: Array, directions: Array, positions: Array) -> Mask:
+    """Whether, in each class, that position lies past another class in roughly that direction."""
+    products = centres @ centres.T
+    gaps = np.sqrt(np.abs(np.diagonal(products) + np.diagonal(products)[:, None] - 2 * products))
+    along = directions @ centres.T
+    along -= np.diagonal(along)[:, None].copy()
+    return np.any((along > 0.7 * gaps + 1e-6) & (positions[:, None] > 1.5 * gaps), axis=1)
 
 
 def _means(members: Array, values: Array, usable: Mask, apart: Mask) -> tuple[Array, Array]:

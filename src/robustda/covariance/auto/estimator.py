@@ -11,6 +11,7 @@ import numpy as np
 from robustda._types import Array, Codes
 from robustda.covariance.auto.calibration import calibrate
 from robustda.covariance.auto.cells import Fences
+from robustda.covariance.auto.flooding import may_be_flooded, trim_pooled
 from robustda.covariance.auto.notes import describe
 from robustda.covariance.auto.trimming import Judge, Standing, trim
 from robustda.covariance.auto.views import Blend, Verdict, weigh_evidence
@@ -43,7 +44,7 @@ class Auto(CovarianceEstimator):
 
     def estimate(self, rows: Rows) -> Estimate:
         """Centres and one scatter."""
-        judge, filled, standing = trim(rows.sample, Fences.around(rows.sample))
+        judge, filled, standing, _ = trim_pooled(rows.sample)
         family = Linear(rows.sample, filled, 1.0 * standing.ordinary)
         verdict = weigh_evidence(family, standing)
         estimate = _Part(judge, 0, 0).fit(rows, verdict.blend, verdict.weights)
@@ -90,8 +91,9 @@ def _trim_each(sample: Sample) -> tuple[list[_Part], Array, Standing]:
     n, p = sample.X.shape
     large = sample.counts >= max(_ROWS_PER_COLUMN * p, _FEWEST_ROWS)
     fences = Fences.around(sample)
-    if not large.all():
-        pooled, filled, standing = trim(sample, fences)
+    if not large.all() or may_be_flooded(sample):
+        pooled, filled, standing, flooded = trim_pooled(sample)
+        large &= not flooded
     else:
         filled = np.empty((n, p))
         standing = Standing(np.empty(n), np.empty(n), np.empty(n, bool), np.empty(n))

@@ -87,7 +87,12 @@ def trim(sample: Sample, fences: Fences) -> tuple[Judge, Array, Standing]:
         cutoff = cutoffs[codes]
         in_core, in_bulk = _nearest(distances, sample, (_CORE_SHARE, _SEED_SHARE))
         clustered, directions, boundaries = find_clusters(
-            white, codes, clustered | ~in_bulk, penalty < _HOPELESS, np.sqrt(3 * cutoff)
+            white,
+            estimate.white_centres,
+            codes,
+            clustered | ~in_bulk,
+            penalty < _HOPELESS,
+            np.sqrt(3 * cutoff),
         )
         ordinary = (distances <= cutoff) & ~clustered
         settled = step > _CONCENTRATIONS and np.array_equal(ordinary, weights)
