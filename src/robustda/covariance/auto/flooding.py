@@ -6,7 +6,7 @@ then a copy of the large class, and trimming would discard the true members.
 
 import numpy as np
 
-from robustda._types import Array, Codes
+from robustda._types import Array
 from robustda.covariance.auto.cells import Fences
 from robustda.covariance.auto.trimming import Judge, Standing, trim
 from robustda.covariance.sample import Sample
@@ -24,30 +24,38 @@ def may_be_flooded(sample: Sample) -> bool:
 def trim_pooled(sample: Sample) -> tuple[Judge, Array, Standing, bool]:
     """`trim`, begun again from the strays of any flooded class; and whether there was one."""
     judge, filled, standing = trim(sample, Fences.around(sample))
-    codes = _drained(sample, judge, standing) if may_be_flooded(sample) else sample.codes
-    if np.array_equal(codes, sample.codes):
+    floods = _floods(sample, judge, standing) if may_be_flooded(sample) else {}
+    if not floods:
         return judge, filled, standing, False
+    codes = sample.codes.copy()
+    for small, large in floods.items():
+        codes[(sample.codes == small) & standing.ordinary] = large
     drained = Sample.of(sample.X, codes, len(sample.counts))
     judge = trim(drained, Fences.around(drained))[0]
+    # The flood is the small class's cluster: whatever lies nearer the large class.
+    centres = judge.estimate.white_centres
+    for small, large in floods.items():
+        gap = np.linalg.norm(centres[large] - centres[small]) + 1e-9
+        judge.directions[small] = (centres[large] - centres[small]) / gap
+        judge.boundaries[small] = gap / 2
     residuals, standing = judge.assess(sample.X, sample.codes)
     return judge, residuals.filled(), standing, True
 
 
-def _drained(sample: Sample, judge: Judge, standing: Standing) -> Codes:
-    """The codes, with each flooded class's core handed to the large class that it copies.
+def _floods(sample: Sample, judge: Judge, standing: Standing) -> dict[int, int]:
+    """Each flooded class, and the large class that it copies.
 
     A class is flooded if its core cannot be told from a much larger class's, and it has many more
     rows outside the core than that class has.
     """
     counts, centres = sample.counts, judge.estimate.white_centres
     strays = np.bincount(sample.codes, ~standing.ordinary, len(counts))
-    codes = sample.codes.copy()
-    for k in np.flatnonzero(strays >= _FEWEST_STRAYS):
-        gaps = np.where(
-            counts >= _SIZE_RATIO * counts[k], np.sum((centres - centres[k]) ** 2, 1), np.inf
-        )
-        large = gaps.argmin()
+    floods = {}
+    for k in np.flatnonzero(strays >= _FEWEST_STRAYS).tolist():
+        gaps = np.sum((centres - centres[k]) ** 2, axis=1)
+        gaps[counts < _SIZE_RATIO * counts[k]] = np.inf
+        large = int(gaps.argmin())
         alike = gaps[large] < 1 + 2 * centres.shape[1] / max(counts[k] - strays[k], 1)
         if alike and strays[k] / counts[k] > _EXCESS_STRAYS + 1.5 * strays[large] / counts[large]:
-            codes[(sample.codes == k) & standing.ordinary] = large
-    return codes
+            floods[k] = large
+    return floods
