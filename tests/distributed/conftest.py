@@ -1,6 +1,14 @@
 import pytest
 from dask.distributed import Client, LocalCluster
 
+from robustda.distributed import rows
+
+
+@pytest.fixture(autouse=True)
+def in_passes(monkeypatch):
+    """Never gather a test's rows, few as they are."""
+    monkeypatch.setattr(rows, "is_large", lambda *size: True)
+
 
 @pytest.fixture(scope="session")
 def client():

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import robustda
 from robustda import InputError, ProjectionPursuitLDA, RobustLDA, RobustQDA
+from robustda.covariance import sampling
 from robustda.discriminant import make_classifier
 from robustda.distributed import fit
 
@@ -50,6 +51,15 @@ def agreement(first, second, counts=(5_000, 4_000, 1_000)):
     return np.mean(first.predict(X) == second.predict(X))
 
 
+MANY = 100_000, 75_000, 25_000
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Sample as from large data, in memory too."""
+    monkeypatch.setattr(sampling, "LARGE_CELLS", 0)
+
+
 def counted(X, reads):
     """A Dask array that notes each read of a chunk."""
     return X.map_blocks(lambda x: reads.append(1) or x, meta=X._meta)
@@ -57,20 +67,35 @@ def counted(X, reads):
 
 @pytest.mark.parametrize("method", ["auto", "mcd", "m", "qda", "qda-mcd"])
 @pytest.mark.parametrize("order", [shuffled, lambda *data: data], ids=["shuffled", "sorted"])
-def test_a_cluster_agrees_with_the_fit_in_memory(client, method, order):
-    X, y = order(*draw(spoilt=0.05))
-    model = fit(make_classifier(method), *lazy(X, y), scheduler=client)
+def test_a_cluster_agrees_with_the_fit_in_memory(client, large, method, order):
+    X, y = order(*draw(MANY, spoilt=0.05))
+    model = fit(make_classifier(method), *lazy(X, y, 22_000), scheduler=client)
     whole = make_classifier(method).fit(X, y)
     assert agreement(model, whole) >= 0.995
     assert np.mean(model.outliers_ == whole.outliers_) >= 0.995
     assert_array_equal(model.outliers_, model.is_outlier(X))
 
 
+@pytest.mark.parametrize("model", [RobustLDA(), RobustQDA()], ids=str)
+def test_data_that_are_really_large_agree(client, model, monkeypatch):
+    monkeypatch.undo()
+    rng, n = da.random.default_rng(0), 3_400_000
+    y = da.arange(n, chunks=400_000) * 3 // n
+    X = rng.standard_normal((n, 10), chunks=(400_000, -1)) + 0.7 * y[:, None]
+    X += 8 * (rng.random((n, 1), chunks=(400_000, 1)) < 0.05)
+    assert X.size > sampling.LARGE_CELLS
+    model = fit(clone(model), X, y, scheduler=client)
+    X, y = dask.compute(X, y)
+    assert 0.995 <= np.mean(model.predict(X[::50]) == clone(model).fit(X, y).predict(X[::50])) < 1
+
+
 @pytest.mark.parametrize("method", ["mve", "mrcd", "ogk", "s", "mm", "qda-m", "qda-mm"])
-def test_the_other_methods_agree(method):
-    X, y = draw(spoilt=0.05)
-    model = fit(make_classifier(method), *lazy(X, y, 15_000))
-    assert agreement(model, make_classifier(method).fit(X, y)) >= 0.995
+def test_the_other_methods_agree(large, method):
+    X, y = draw(MANY, spoilt=0.05)
+    model = fit(make_classifier(method), *lazy(X, y, 70_000))
+    # MRCD is the fit to one subset, with no reweighting, so it keeps more of its sample's noise.
+    least = 0.99 if method == "mrcd" else 0.995
+    assert agreement(model, make_classifier(method).fit(X, y)) >= least
 
 
 def test_the_classical_fit_is_numpys():
@@ -81,12 +106,12 @@ def test_the_classical_fit_is_numpys():
 
 
 @pytest.mark.parametrize("model", [RobustLDA(), RobustQDA()], ids=str)
-@pytest.mark.parametrize("first", [0, 20_000], ids=["first", "middle"])
-def test_a_corrupt_partition_is_set_aside(client, model, first):
-    X, y = draw()
-    clean, corrupt = clone(model).fit(X, y), slice(first, first + 4_000)
+@pytest.mark.parametrize("first", [0, 100_000], ids=["first", "middle"])
+def test_a_corrupt_partition_is_set_aside(client, large, model, first):
+    X, y = draw(MANY)
+    clean, corrupt = clone(model).fit(X, y), slice(first, first + 20_000)
     X[corrupt] = X[corrupt] * 3 + 40
-    model = fit(clone(model), *lazy(X, y), scheduler=client)
+    model = fit(clone(model), *lazy(X, y, 20_000), scheduler=client)
     assert_allclose(model.means_, CENTRES, atol=0.06)
     assert agreement(model, clean) >= 0.99
     assert agreement(model, clone(model).fit(X, y)) >= 0.995
@@ -95,18 +120,20 @@ def test_a_corrupt_partition_is_set_aside(client, model, first):
 
 @pytest.mark.parametrize("method", ["auto", "qda", "qda-mcd"])
 @pytest.mark.parametrize("rare", [1, 12, 400])
-def test_a_rare_class_in_the_last_partition(client, method, rare):
-    X, y = draw((20_000, 20_000, rare))
-    model = fit(make_classifier(method).set_params(priors=[1, 1, 1]), *lazy(X, y), scheduler=client)
+def test_a_rare_class_in_the_last_partition(client, large, method, rare):
+    X, y = draw((50_000, 50_000, rare))
+    model = fit(
+        make_classifier(method).set_params(priors=[1, 1, 1]), *lazy(X, y, 20_000), scheduler=client
+    )
     whole = clone(model).fit(X, y)
-    assert model.class_counts_.tolist() == [20_000, 20_000, rare]
+    assert model.class_counts_.tolist() == [50_000, 50_000, rare]
     assert_allclose(model.means_[2], whole.means_[2], atol=0.1)
     assert agreement(model, whole, (5_000, 5_000, 100)) >= 0.995
 
 
 def test_workers_and_their_blas_threads_do_not_change_the_model(client):
     X, y = draw(spoilt=0.05)
-    data = lazy(np.hstack([X, np.random.default_rng(5).normal(size=(len(y), 60))]), y)
+    data = lazy(np.hstack([X, np.random.default_rng(5).normal(size=(len(y), 24))]), y)
     alone = fit(RobustLDA(n_jobs=1), *data)
     client.run(lambda: threadpool_limits(4) and None)
     try:
@@ -152,6 +179,14 @@ def test_small_data_take_one_pass_and_give_the_model_in_memory():
     model = fit(RobustQDA(), counted(lazy_X, reads), lazy_y)
     assert len(reads) == 4
     assert_array_equal(model.predict_proba(X), RobustQDA().fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("method", ["auto", "qda", "mrcd"])
+def test_data_that_memory_easily_holds_give_the_model_in_memory(client, method, monkeypatch):
+    monkeypatch.undo()
+    X, y = draw(spoilt=0.05)
+    model = fit(make_classifier(method), *lazy(X, y), scheduler=client)
+    assert_array_equal(model.predict_proba(X), make_classifier(method).fit(X, y).predict_proba(X))
 
 
 def test_wide_data():

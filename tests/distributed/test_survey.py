@@ -20,10 +20,11 @@ def test_the_reserve_is_what_a_full_sort_gives(seed):
     assert Reserve(100, 10).of(keys, codes, np.bincount(codes)).tolist() == sorted(expected)
 
 
-def test_the_sample_fills_its_quotas_evenly_from_blocks_of_unlike_sizes():
+@pytest.mark.parametrize("first", [3_000, 70_000])
+def test_the_sample_fills_its_quotas_evenly_from_blocks_of_unlike_sizes(first):
     y = np.repeat([7, 3, 5], [90_000, 9_950, 50])
     X = np.arange(len(y), dtype=float)[:, None]
-    cuts = [10, 10, 500, *range(60_000, 100_000, 3_000)]
+    cuts = [10, 10, 500, *range(first, 100_000, 800)]
     pairs = zip(np.split(X, cuts), np.split(y, cuts), strict=True)
     found = survey([task(Block.of, [x], y) for x, y in pairs], Reserve(6_000, 100), Workers())
     assert found.classes.tolist() == [3, 5, 7] and found.counts.tolist() == [9_950, 50, 90_000]

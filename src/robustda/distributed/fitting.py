@@ -19,10 +19,11 @@ Model = TypeVar("Model", bound=Discriminant)
 
 
 def fit(model: Model, X: Any, y: Any, *, scheduler: Any = None) -> Model:
-    """Fit LDA or QDA to Dask arrays or data frames, which are never held in memory whole.
+    """Fit LDA or QDA to Dask arrays or data frames, which may be far larger than memory.
 
     The robust search runs on a seeded, stratified random sample. Its weights are then applied to
     every row, in passes whose sums are added up on the workers. The default reads the data 3 times.
+    Data of up to 256 MiB are instead gathered, and give exactly the model of ``model.fit``.
 
     Parameters
     ----------

@@ -12,6 +12,7 @@ from robustda.distributed.survey import Reserve
 from robustda.errors import InputError
 
 _NEED_EVERY_ROW = (MQ, Winsorized, Trimmed, Foreign)
+_SMALL_QUOTA = 400
 
 
 def refusal(method: str) -> InputError:
@@ -35,7 +36,7 @@ def objection(model: Any) -> InputError | None:
 
 def reserve_for(model: Any, n_features: int, at_least: int = 0) -> Reserve:
     """Enough rows for the model's samples, and for another of `at_least`, whatever the classes."""
-    size, rare = quotas(np.array([2**40, 2**20]), n_features).tolist()
+    size = int(quotas(np.array([2**40]), n_features, at_least)[0])
     by_class = isinstance(model, RobustQDA) or model.pooling == "average"
-    # A class's share of twice the sample falls short of its quota with a chance below 1e-14.
-    return Reserve(2 * max(size, at_least), size if by_class else rare)
+    # A quota above `_SMALL_QUOTA` outruns its class's part of the rest with a chance below 1e-14.
+    return Reserve(3 * size // 2, size if by_class else _SMALL_QUOTA)

@@ -99,8 +99,9 @@ def _grid(data: Any) -> list[list[Any]]:
 def _lengths(data: Any, grid: list[list[Any]]) -> list[Any]:
     if not _is_lazy(data):
         return [len(data)]
-    known = data.chunks[0] if isinstance(data.shape[0], int) and "chunks" in dir(type(data)) else ()
-    return list(known) or [task(len, parts[0]) for parts in grid]
+    if hasattr(data, "numblocks") and not np.isnan(data.shape[0]):
+        return list(data.chunks[0])
+    return [task(len, parts[0]) for parts in grid]
 
 
 def _cut(labels: Any, rows: slice) -> Any:

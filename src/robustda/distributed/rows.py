@@ -14,7 +14,7 @@ from robustda._threads import serial_blas
 from robustda._types import Array, Codes
 from robustda.covariance.rows import ArrayRows, Rows
 from robustda.covariance.sample import Sample
-from robustda.covariance.sampling import quotas
+from robustda.covariance.sampling import is_large, quotas
 from robustda.distributed.allocator import reusing_memory
 from robustda.distributed.blocks import Block
 from robustda.distributed.lockstep import in_lockstep
@@ -46,11 +46,16 @@ class DaskRows(Rows):
         self.counts, self.n_features = survey.counts[self._own], survey.X.shape[1]
 
     def or_in_memory(self) -> Rows:
-        """Rows that a sample would take whole need no further pass."""
-        if quotas(self.counts, self.n_features).sum() < self.counts.sum():
-            return self
-        X, codes = self._sampled()
-        return ArrayRows(X, codes) if len(X) == self.counts.sum() else self
+        """Few rows are brought here, which saves passes and gives the very model of `fit`."""
+        size = self.counts.sum()
+        if quotas(self.counts, self.n_features).sum() == size:
+            X, codes = self._sampled()
+            if len(X) == size:
+                return ArrayRows(X, codes)
+        if self.code is None and not is_large(self.counts, self.n_features):
+            X, codes = map(np.concatenate, zip(*self.map(lambda *chunk: chunk), strict=True))
+            return ArrayRows(X, codes, self.workers.threads)
+        return self
 
     @cached_property
     def sample(self) -> Sample:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from robustda._types import Array, Codes
 from robustda.covariance.rows import any_missing
+from robustda.distributed.allocator import reusing_memory
 from robustda.distributed.blocks import Block, as_classes, by_class
 from robustda.distributed.tasks import Task, Workers, task
 from robustda.errors import InputError
@@ -32,7 +33,8 @@ class Reserve(NamedTuple):
         overall, per_class = (size + 8 * np.sqrt(size) for size in self)
         share = overall / max(counts.sum(), 1)
         limits = np.maximum(share, per_class / counts)
-        few = np.flatnonzero(keys < limits.take(codes))
+        few = np.flatnonzero(keys < limits.max(initial=0))
+        few = few[keys[few] < limits[codes[few]]]
         enough = np.count_nonzero(keys[few] < share) >= self.overall
         found = np.bincount(codes[few], minlength=len(counts))
         if not (enough and (found >= np.minimum(counts, self.per_class)).all()):
@@ -64,14 +66,23 @@ class Survey:
 
 
 def survey(blocks: list[Task], reserve: Reserve, workers: Workers) -> Survey:
-    """Read every block once."""
-    parts = [task(partial(_survey, reserve, seed), block) for seed, block in enumerate(blocks)]
-    result = workers.merge(parts, partial(_merge, reserve))
+    """Read every block once, or twice if one has many times its share of the rows."""
+
+    def read(overall: int) -> Survey:
+        each = reserve._replace(overall=overall)
+        parts = [task(partial(_survey, each, seed), block) for seed, block in enumerate(blocks)]
+        return workers.merge(parts, partial(_merge, reserve))
+
+    # One of many blocks has few of the smallest keys, so it need not offer the whole reserve.
+    offered = min(reserve.overall, 1000 + 12 * reserve.overall // len(blocks))
+    result = read(offered)
     if not result.counts.sum():
         raise InputError("X has no rows.")
-    return result
+    due = min(reserve.overall / result.counts.sum(), 1) * max(result.sizes)
+    return read(reserve.overall) if offered < min(1.5 * due, reserve.overall) else result
 
 
+@reusing_memory()
 def _survey(reserve: Reserve, seed: int, block: Block) -> Survey:
     counts = np.bincount(block.codes)
     # A stream of its own, since users seed their data's partitions with 0, 1, 2... too.

@@ -3,12 +3,13 @@
 import itertools
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import joblib
 
+from robustda._dask import connect, require
 from robustda.errors import InputError
 
 T = TypeVar("T")
@@ -42,19 +43,8 @@ def _run_bundle(function: Callable[..., T], bundle: list[tuple[Any, ...]]) -> li
 def _on_dask(
     function: Callable[..., T], tasks: Iterator[tuple[Any, ...]], total: int, scheduler: Any
 ) -> Generator[T, None, None]:
-    try:
-        from dask.distributed import Client, as_completed
-        from distributed.comm import resolve_address
-    except ImportError as error:
-        raise InputError("A scheduler needs Dask: pip install 'robustda[dask]'.") from error
-    try:
-        if isinstance(scheduler, str):
-            resolve_address(scheduler)  # A client with a malformed address hangs at exit.
-        given = isinstance(scheduler, Client)
-        connection = nullcontext(scheduler) if given else Client(scheduler, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    with connection as client:
+    as_completed = require("distributed").as_completed
+    with connect(scheduler) as client:
         # Bundles spare the scheduler. A window of them lets cells finish steadily, and be kept.
         threads = max(1, sum(client.nthreads().values()))
         size, window = min(8, max(1, total // (16 * threads))), max(64, 4 * threads)

@@ -102,7 +102,10 @@ class _Reader:
 
 @dataclass(frozen=True)
 class LargeTrainingSet(TrainingSet):
-    """`X` and `y` are only a sample, for cross-validation, and `positions` says of which rows."""
+    """`X` and `y` are only a sample, for cross-validation, and `positions` says of which rows.
+
+    `ids` and `rows` are empty: `identify` looks them up.
+    """
 
     positions: Codes
     all_rows: DaskRows
@@ -161,17 +164,16 @@ def open_training(
         blocks = [task(partial(reader.block, piece)) for piece in pieces]
         found = survey(blocks, reserve_for(model, small.X.shape[1], MAX_ROWS), workers)
         chosen = found.choose(quotas(found.counts, 0, MAX_ROWS))
-        positions = found.positions[chosen]
         yield LargeTrainingSet(
-            **vars(small)
-            | {
-                "X": found.X[chosen],
-                "y": found.classes[found.codes[chosen]],
-                "ids": positions[:0],
-                "rows": positions[:0],
-                "name": "standard input" if source == "-" else path.name,
-            },
-            positions=positions,
+            X=found.X[chosen],
+            y=found.classes[found.codes[chosen]],
+            ids=np.empty(0),
+            id_name=small.id_name,
+            rows=np.empty(0),
+            encoding=small.encoding,
+            notes=small.notes,
+            name="standard input" if source == "-" else path.name,
+            positions=found.positions[chosen],
             all_rows=DaskRows(blocks, found, workers),
             pieces=pieces,
             reader=reader,
