@@ -1,6 +1,7 @@
 """Dask is optional: how to ask for it, and how to reach a cluster."""
 
-from contextlib import AbstractContextManager, nullcontext
+import sys
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -16,6 +17,14 @@ def require(module: str = "dask") -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise InputError(f"This needs Dask. To install it, run {INSTALL}.") from error
+
+
+def active_client() -> Any:
+    """The client that Dask would use by default, or None."""
+    if "distributed" in sys.modules:
+        with suppress(ValueError):
+            return sys.modules["distributed"].default_client()
+    return None
 
 
 def connect(scheduler: Any) -> AbstractContextManager[Any]:

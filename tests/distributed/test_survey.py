@@ -6,7 +6,7 @@ from scipy.stats import kstest
 from robustda.covariance.sampling import quotas
 from robustda.distributed.blocks import Block
 from robustda.distributed.survey import Reserve, survey
-from robustda.distributed.tasks import Workers, task
+from robustda.distributed.tasks import Recipe, Workers
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -26,7 +26,7 @@ def test_the_sample_fills_its_quotas_evenly_from_blocks_of_unlike_sizes(first):
     X = np.arange(len(y), dtype=float)[:, None]
     cuts = [10, 10, 500, *range(first, 100_000, 800)]
     pairs = zip(np.split(X, cuts), np.split(y, cuts), strict=True)
-    found = survey([task(Block.of, [x], y) for x, y in pairs], Reserve(6_000, 100), Workers())
+    found = survey([Recipe(Block.of, [x], y) for x, y in pairs], Reserve(6_000, 100), Workers())
     assert found.classes.tolist() == [3, 5, 7] and found.counts.tolist() == [9_950, 50, 90_000]
     chosen = found.choose(wanted := quotas(found.counts, 1))
     assert_array_equal(np.bincount(found.codes[chosen]), wanted)

@@ -8,27 +8,32 @@ import ctypes
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GLIBC_MMAP_THRESHOLD = 2**17
 
 
 @contextmanager
-def reusing_memory() -> Iterator[None]:
-    """Keep up to 64 MiB of freed memory meanwhile. Only speed depends on it."""
-    trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
-    if not trim.isdigit() or platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    _set_thresholds(2**26, 2**23)
+def reusing_memory(client: Any) -> Iterator[None]:
+    """Have a client's workers keep up to 32 MiB of freed memory meanwhile. It is only for speed."""
+    _tell(client, True)
     try:
         yield
     finally:
-        _set_thresholds(int(trim), _GLIBC_MMAP_THRESHOLD)
+        _tell(client, False)
 
 
-def _set_thresholds(trim: int, mmap: int) -> None:
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(_M_TRIM_THRESHOLD, trim)
-    mallopt(_M_MMAP_THRESHOLD, mmap)
+def _tell(client: Any, reuse: bool) -> None:
+    if client is not None:
+        with suppress(OSError):
+            client.run(_set_thresholds, reuse, on_error="ignore")
+
+
+def _set_thresholds(reuse: bool) -> None:
+    trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if trim.isdigit() and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 2**25 if reuse else int(trim))
+        mallopt(_M_MMAP_THRESHOLD, 2**23 if reuse else _GLIBC_MMAP_THRESHOLD)

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_array
 from robustda._types import Array, Codes
 from robustda._validation import as_codes, check_classes
 from robustda.covariance.rows import chunks
-from robustda.distributed.allocator import reusing_memory
 from robustda.errors import InputError
 
 MOST_CLASSES = 10_000
@@ -93,7 +92,6 @@ def as_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     return classes, codes
 
 
-@reusing_memory()
 def _code(y: Any) -> tuple[NDArray[Any], Codes]:
     if isinstance(y, np.ndarray) or (isinstance(y.dtype, np.dtype) and y.dtype.kind in "iu"):
         return as_classes(np.asarray(y))

@@ -1,13 +1,15 @@
 """Fit a classifier to Dask collections."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 
-from robustda._dask import connect, require
+from robustda._dask import active_client, connect, require
 from robustda._validation import as_features
 from robustda.discriminant import Discriminant
+from robustda.distributed.allocator import reusing_memory
 from robustda.distributed.blocks import Misaligned
 from robustda.distributed.methods import objection, reserve_for
 from robustda.distributed.partitions import Partitions
@@ -56,14 +58,16 @@ def fit(model: Model, X: Any, y: Any, *, scheduler: Any = None) -> Model:
     partitions = Partitions(X, y)
     reserve = reserve_for(model, partitions.example.shape[1])
     as_features(model, partitions.example, reset=True)
-    with connect(scheduler) as client:
-        rows = _surveyed(partitions, reserve, workers_for(model, client))
+    with workers_for(model, scheduler) as workers:
+        rows = _surveyed(partitions, reserve, workers)
         return model.fit_rows(rows.or_in_memory(), rows.survey.classes)
 
 
-def workers_for(model: Any, client: Any) -> Workers:
+@contextmanager
+def workers_for(model: Any, scheduler: Any) -> Iterator[Workers]:
     """A cluster, or as many local threads as the model's `n_jobs` says."""
-    return Workers(client, None if model.n_jobs is None else effective_n_jobs(model.n_jobs))
+    with connect(scheduler) as client, reusing_memory(client or active_client()):
+        yield Workers(client, None if model.n_jobs is None else effective_n_jobs(model.n_jobs))
 
 
 def _surveyed(partitions: Partitions, reserve: Reserve, workers: Workers) -> DaskRows:

@@ -1,4 +1,4 @@
-"""From Dask arrays and data frames to one task for each block of labelled rows."""
+"""From Dask arrays and data frames to a recipe for each block of labelled rows."""
 
 from collections.abc import Hashable
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 
 from robustda._dask import require
 from robustda.distributed.blocks import Block
-from robustda.distributed.tasks import Task, Workers, task
+from robustda.distributed.tasks import Recipe, Workers, task
 from robustda.errors import InputError
 
 
@@ -35,16 +35,16 @@ class Partitions:
         else:
             self.example = np.zeros((1, X.shape[1]))
 
-    def paired(self) -> list[Task] | None:
+    def paired(self) -> list[Recipe] | None:
         """Partition by partition, if that may be right. If it isn't, a task says `Misaligned`."""
         if self.is_named:
-            return [task(partial(Block.of_frame, label=self.y), x) for x in self.X.to_delayed()]
+            return [Recipe(partial(Block.of_frame, label=self.y), x) for x in self.X.to_delayed()]
         rows, labels = _grid(self.X), _grid(self.y)
         if len(rows) != len(labels):
             return None
-        return [task(Block.of, parts, y) for parts, (y,) in zip(rows, labels, strict=True)]
+        return [Recipe(Block.of, parts, y) for parts, (y,) in zip(rows, labels, strict=True)]
 
-    def aligned(self, workers: Workers) -> list[Task]:
+    def aligned(self, workers: Workers) -> list[Recipe]:
         """With y cut anew at the ends of X's partitions. Unknown lengths take a pass."""
         rows, labels = _grid(self.X), _grid(self.y)
         lengths = workers.gather([*_lengths(self.X, rows), *_lengths(self.y, labels)])
@@ -58,7 +58,7 @@ class Partitions:
                 _cut(labels[at][0], slice(max(start - label_starts[at], 0), end - label_starts[at]))
                 for at in np.flatnonzero((label_starts < end) & (label_ends > start))
             ]
-            blocks.append(task(Block.of, parts, task(_joined, cuts if start < end else [])))
+            blocks.append(Recipe(Block.of, parts, task(_joined, cuts if start < end else [])))
         return blocks
 
 

@@ -15,12 +15,11 @@ from robustda._types import Array, Codes
 from robustda.covariance.rows import ArrayRows, Rows
 from robustda.covariance.sample import Sample
 from robustda.covariance.sampling import is_large, quotas
-from robustda.distributed.allocator import reusing_memory
 from robustda.distributed.blocks import Block
 from robustda.distributed.lockstep import in_lockstep
 from robustda.distributed.methods import refusal
 from robustda.distributed.survey import Survey
-from robustda.distributed.tasks import Task, Workers, task
+from robustda.distributed.tasks import Recipe, Workers
 
 T = TypeVar("T")
 Function = Callable[[Array, Codes], Any]
@@ -34,7 +33,7 @@ class DaskRows(Rows):
 
     def __init__(
         self,
-        blocks: list[Task],
+        blocks: list[Recipe],
         survey: Survey,
         workers: Workers,
         code: int | None = None,
@@ -70,7 +69,7 @@ class DaskRows(Rows):
     def map(self, function: Callable[[Array, Codes], T]) -> Iterator[T]:
         """Call a function on each chunk, and bring every result here."""
         each = partial(_map, {self.code: function}, self.survey.classes)
-        return chain.from_iterable(self.workers.gather([task(each, x) for x in self.blocks]))
+        return chain.from_iterable(self.workers.gather([x.then(each) for x in self.blocks]))
 
     def total(self, function: Callable[[Array, Codes], T]) -> T:
         """The sum of a function over the chunks, added up on the workers."""
@@ -105,7 +104,7 @@ class DaskRows(Rows):
 
     def _totals(self, functions: Functions) -> Totals:
         each = partial(_total, functions, self.survey.classes)
-        return self.workers.merge([task(each, block) for block in self.blocks], _add)
+        return self.workers.merge([block.then(each) for block in self.blocks], _add)
 
 
 def _results(functions: Functions, classes: NDArray[Any], block: Block) -> Iterator[Totals]:
@@ -115,12 +114,12 @@ def _results(functions: Functions, classes: NDArray[Any], block: Block) -> Itera
 
 
 def _map(functions: Functions, classes: NDArray[Any], block: Block) -> list[Any]:
-    with serial_blas, reusing_memory():
+    with serial_blas:
         return [x for result in _results(functions, classes, block) for x in result.values()]
 
 
 def _total(functions: Functions, classes: NDArray[Any], block: Block) -> Totals:
-    with serial_blas, reusing_memory():
+    with serial_blas:
         return _add(_results(functions, classes, block))
 
 

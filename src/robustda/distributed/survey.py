@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 
 from robustda._types import Array, Codes
 from robustda.covariance.rows import any_missing
-from robustda.distributed.allocator import reusing_memory
 from robustda.distributed.blocks import Block, as_classes, by_class
-from robustda.distributed.tasks import Task, Workers, task
+from robustda.distributed.tasks import Recipe, Workers
 from robustda.errors import InputError
 
 
@@ -65,12 +64,12 @@ class Survey:
         return np.sort(order[_ranks(codes) < wanted[codes]])
 
 
-def survey(blocks: list[Task], reserve: Reserve, workers: Workers) -> Survey:
+def survey(blocks: list[Recipe], reserve: Reserve, workers: Workers) -> Survey:
     """Read every block once, or twice if one has many times its share of the rows."""
 
     def read(overall: int) -> Survey:
         each = reserve._replace(overall=overall)
-        parts = [task(partial(_survey, each, seed), block) for seed, block in enumerate(blocks)]
+        parts = [block.then(partial(_survey, each, seed)) for seed, block in enumerate(blocks)]
         return workers.merge(parts, partial(_merge, reserve))
 
     # One of many blocks has few of the smallest keys, so it need not offer the whole reserve.
@@ -82,7 +81,6 @@ def survey(blocks: list[Task], reserve: Reserve, workers: Workers) -> Survey:
     return read(reserve.overall) if offered < min(1.5 * due, reserve.overall) else result
 
 
-@reusing_memory()
 def _survey(reserve: Reserve, seed: int, block: Block) -> Survey:
     counts = np.bincount(block.codes)
     # A stream of its own, since users seed their data's partitions with 0, 1, 2... too.

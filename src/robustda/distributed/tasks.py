@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from robustda._dask import require
@@ -15,6 +16,21 @@ _FAN_IN = 8
 def task(function: Callable[..., Any], *arguments: Any) -> Task:
     """A call for later. Dask looks into `arguments` for other tasks, but not into a `partial`."""
     return require().delayed(function, pure=False)(*arguments)
+
+
+class Recipe:
+    """How to make a block. It is made inside each task that uses it, so it never travels."""
+
+    def __init__(self, make: Callable[..., Any], *arguments: Any) -> None:
+        self.make, self.arguments = make, arguments
+
+    def then(self, function: Callable[[Any], Any]) -> Task:
+        """The task that calls a function on the block."""
+        return task(partial(_use, function, self.make), *self.arguments)
+
+
+def _use(function: Callable[[Any], T], make: Callable[..., Any], *arguments: Any) -> T:
+    return function(make(*arguments))
 
 
 @dataclass(frozen=True)

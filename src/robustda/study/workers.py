@@ -1,15 +1,13 @@
 """Where tasks run: on local cores through joblib, or on a Dask cluster."""
 
 import itertools
-import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import joblib
 
-from robustda._dask import connect, require
+from robustda._dask import active_client, connect, require
 from robustda.errors import InputError
 
 T = TypeVar("T")
@@ -24,9 +22,8 @@ def run_tasks(
     releases_gil: bool,
 ) -> Generator[T, None, None]:
     """`function(*task)` for each of `total` tasks, as they finish. Closing it stops the rest."""
-    if scheduler is None and n_jobs is None and "distributed" in sys.modules:
-        with suppress(ValueError):  # No client is active.
-            scheduler = sys.modules["distributed"].default_client()
+    if scheduler is None and n_jobs is None:
+        scheduler = active_client()
     if scheduler is not None:
         return _on_dask(function, iter(tasks), total, scheduler)
     if n_jobs == 0:

@@ -83,9 +83,8 @@ def _opened(
     if scheduler is None and not wants_dask(data.path, model):
         yield data.read()
         return
-    console.note("Reading the table in passes, with Dask.")
     with open_training(data.path, model, scheduler=scheduler, **data.given()) as training:
-        for note in training.notes:
+        for note in [*training.notes, "Reading the table in passes, with Dask."]:
             console.note(note)
         yield training
 

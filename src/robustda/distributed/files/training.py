@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from robustda._dask import INSTALL, connect, require
+from robustda._dask import INSTALL, require
 from robustda._types import Codes
 from robustda._validation import as_features
 from robustda.covariance.sampling import quotas
@@ -26,7 +26,7 @@ from robustda.distributed.fitting import workers_for
 from robustda.distributed.methods import objection, reserve_for
 from robustda.distributed.rows import DaskRows
 from robustda.distributed.survey import survey
-from robustda.distributed.tasks import task
+from robustda.distributed.tasks import Recipe
 from robustda.errors import InputError
 from robustda.io.encoding import Encoding
 from robustda.io.numbers import NumberStyle
@@ -147,7 +147,7 @@ def open_training(
     categorical: Sequence[str] = options.get("categorical", ())
     request = training_request(ReadOptions(**reading), label, options.get("id"), categorical)
     with ExitStack() as stack:
-        workers = workers_for(model, stack.enter_context(connect(scheduler)))
+        workers = stack.enter_context(workers_for(model, scheduler))
         path = Path(source) if source == "-" else locate(source, folders=True).absolute()
         if source != "-" and (path.is_dir() or is_parquet(path)) and "sheet" not in reading:
             pieces, notes = cut_parquet(path), ignored_tables(path)
@@ -161,7 +161,7 @@ def open_training(
         table = replace(table, notes=notes, repeats=repeats or table.repeats)
         small = read_training(table, label, **options)
         reader = _Reader.of(table, small)
-        blocks = [task(partial(reader.block, piece)) for piece in pieces]
+        blocks = [Recipe(partial(reader.block, piece)) for piece in pieces]
         found = survey(blocks, reserve_for(model, small.X.shape[1], MAX_ROWS), workers)
         chosen = found.choose(quotas(found.counts, 0, MAX_ROWS))
         yield LargeTrainingSet(
