@@ -5,6 +5,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+MOST_CLASSES = 1_000
+
 
 class InputError(ValueError):
     """Bad data, file or argument. The message names the cause and the way out."""

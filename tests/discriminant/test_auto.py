@@ -175,3 +175,21 @@ def test_a_rare_class_survives_being_outnumbered_by_wrong_labels(kind, n):
     model = kind().fit(X, y ^ (rng.random(n) < 0.08))
     assert model.predict(X[y]).mean() > 0.95
     assert np.abs(model.means_[1] - 3).max() < 0.5
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["auto", "qda", "classical", "mq", "s"])
+@pytest.mark.parametrize("seed", range(0, 200, 15))
+def test_tiny_tables_full_of_gaps_ties_and_absurd_cells_never_crash(name, seed):
+    rng = np.random.default_rng(seed)
+    n, p, classes = rng.integers(3, 40), rng.integers(1, 12), rng.integers(2, 4)
+    X = rng.standard_normal((n, p)).round(seed % 2)
+    X[rng.random(X.shape) < 0.3] = np.nan
+    X[rng.random(X.shape) < 0.1] = 1e200
+    try:
+        model = make_classifier(name).fit(X, np.arange(n) % classes)
+    except InputError as error:
+        assert name not in ("auto", "qda")
+        assert "auto" in str(error)
+    else:
+        np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)

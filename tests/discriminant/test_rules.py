@@ -121,6 +121,7 @@ def test_priors_may_be_given_by_label():
         (RobustLDA(priors=[1, 1]), X, y, "one non-negative number for each class"),
         (RobustLDA(n_components=3), X, y, "n_components must be from 1 to"),
         (RobustQDA(shrinkage=2), X, y, "shrinkage must be"),
+        (RobustLDA(), np.ones((1001, 1)), np.arange(1001), "At most 1,000 classes"),
         (RobustLDA(), X, 0 * y, "only one class"),
         (RobustLDA(), X, np.where(y, y, np.nan), "no label"),
         (RobustLDA(), X, np.array(["a", 1] * 89, object), "mixes text and numbers"),

@@ -5,8 +5,8 @@ import numpy as np
 from robustda._jit import jit
 from robustda._types import Array, Codes
 
-# Standardised residuals are capped here, so that their squares can be summed.
-LARGEST_RESIDUAL = 1e100
+# Standardised residuals are capped here, so that products of several cannot overflow.
+LARGEST_RESIDUAL = 1e30
 
 
 @jit

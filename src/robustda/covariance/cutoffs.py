@@ -11,6 +11,8 @@ from robustda.covariance.moments import Estimate
 # The share of good rows that are not flagged as outliers.
 LEVEL = 0.999
 _UPPER = 0.8
+# No cutoff is further than 100 times the median distance.
+_WIDEST = np.log(100**2)
 # Past this, theory promises distances more alike than any real rows' are.
 _MOST_DIMENSIONS = 200
 # A class's own typical distance counts as much as the pooled one once it has this many rows.
@@ -60,7 +62,7 @@ def _far_cutoff(
         bulk = ordered[: np.searchsorted(ordered, cutoff, side="right")]
         median = _quantile(bulk, 0.5)
         excess = max(np.log(_quantile(bulk, _UPPER) / median) ** 2 - normal_spread**2, 0)
-        cutoff = median * np.exp(np.sqrt(normal_reach**2 + stretch**2 * excess))
+        cutoff = median * np.exp(min(np.sqrt(normal_reach**2 + stretch**2 * excess), _WIDEST))
     return median, float(cutoff)
 
 

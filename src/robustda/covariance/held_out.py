@@ -109,7 +109,7 @@ class _Metric:
         lengths = np.einsum("akk->ak", between)
         gaps = lengths[:, targets, None] + lengths[:, None] - 2 * between[:, targets]
 
-        own = np.minimum(self.norms(residuals, projected), 1e100)
+        own = self.norms(residuals, projected)
         remainder = np.maximum(1 - pull * own, 1e-6)
         along_row = (own + to_own)[:, None] - to_targets  # (x - centre)ᵀ S⁻¹ r
         distances = along_row * (2 + (pull / remainder)[:, None] * along_row)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from robustda._types import Array, Codes
+from robustda.covariance._kernels import LARGEST_RESIDUAL
 from robustda.covariance.moments import Estimate, Residuals, standardise
 from robustda.covariance.scatter import Scatter
 from robustda.univariate import median
@@ -54,6 +55,7 @@ class Sample:
         slack = 0.5 * scale * np.clip((ties - _HEAVY_TIES) / 0.2, 0, 1)
         for fallback in np.ptp(centres, axis=0), np.abs(centres[0]), 1.0:
             scale = np.where(scale > 0, scale, fallback)
+        centres = within_reach(centres, scale)
         residuals, missing = standardise(X, codes, centres, scale)
         counts = np.bincount(codes, minlength=n_classes)
         return cls(X, codes, counts, centres, scale, residuals, slack, missing > 0)
@@ -103,3 +105,10 @@ class Sample:
         if filled.completion is not None and filled.completion.doubt.size:
             ridge = ridge + np.diagonal(filled.completion.doubt) * units**2 / len(tame)
         return np.where(missing, cells, self.residuals), ridge
+
+
+def within_reach(centres: Array, scale: Array) -> Array:
+    """Centres, capped as residuals are: a tiny class's median may be one absurd cell."""
+    sane = np.take_along_axis(centres, np.abs(centres).argmin(axis=0)[None], axis=0)
+    with np.errstate(over="ignore"):
+        return np.clip(centres, sane - LARGEST_RESIDUAL * scale, sane + LARGEST_RESIDUAL * scale)

@@ -11,6 +11,7 @@ from robustda._types import Array, Codes
 _SAMPLE_ROWS = 3000
 _ROWS_PER_COLUMN = 20
 _ROWS_PER_CLASS = 100
+_MOST_SCORES = 2_000_000
 # Past this size a larger sample, which steadies the choices made on it, adds little to the time.
 LARGE_CELLS = 2**25
 _LARGE_SAMPLE_ROWS = 20_000
@@ -27,7 +28,9 @@ def quotas(counts: Codes, n_features: int, size: int = _SAMPLE_ROWS) -> Codes:
         size, _ROWS_PER_COLUMN * n_features, _LARGE_SAMPLE_ROWS * is_large(counts, n_features)
     )
     shares = np.ceil(counts * (size / counts.sum())).astype(np.intp)
-    return np.minimum(counts, np.maximum(shares, _ROWS_PER_CLASS))
+    # Validation scores every sampled row against every class.
+    enough = min(max(_MOST_SCORES // len(counts) ** 2, 10), _ROWS_PER_CLASS)
+    return np.minimum(counts, np.maximum(shares, enough))
 
 
 def choose_rows(

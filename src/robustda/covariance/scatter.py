@@ -10,6 +10,7 @@ import numpy as np
 
 from robustda._types import Array
 from robustda.covariance._kernels import complete_rows
+from robustda.errors import InputError
 
 # Collinear columns get this variance, relative to a column's own, in place of 0.
 SMALLEST_VARIANCE = 1e-10
@@ -27,6 +28,13 @@ class Scatter:
     axes: Array
     variances: Array
     floor: float
+
+    def __post_init__(self) -> None:
+        if not self.scale.max() < np.inf:
+            raise InputError(
+                "Some cells are so extreme that this method's scatter overflows. Correct them, or "
+                'use method="auto", which sets them aside.'
+            )
 
     @classmethod
     def from_matrix(cls, matrix: Array, units: Array, resolution: Array) -> Scatter:

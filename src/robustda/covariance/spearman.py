@@ -7,10 +7,12 @@ import numpy as np
 from robustda._threads import thread_map
 from robustda._types import Array
 from robustda.covariance import columnwise
+from robustda.covariance._kernels import LARGEST_RESIDUAL
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import shrunk_as_singular
 from robustda.covariance.moments import Estimate
 from robustda.covariance.rows import Rows
+from robustda.covariance.sample import within_reach
 from robustda.covariance.scatter import Scatter
 from robustda.univariate.spread import untied_scale
 from robustda.univariate.statistics import CUTOFF
@@ -64,14 +66,16 @@ class _Spearman(CovarianceEstimator):
             block = np.ascontiguousarray(X[:, columns])
             classes = [block.take(own, axis=0) for own in members]
             centres[:, columns], part = pooled(self._columnwise, classes)
-            np.divide(part, sample.scale[columns], out=factor[:, columns])
+            with np.errstate(over="ignore"):
+                part /= sample.scale[columns]
+            np.clip(part, -LARGEST_RESIDUAL, LARGEST_RESIDUAL, out=factor[:, columns])
 
         # A few columns at a time, since sorting and ranking take several copies.
         width = max(_BLOCK_CELLS // len(X), 1)
         blocks = [slice(start, start + width) for start in range(0, X.shape[1], width)]
         list(thread_map(fill, blocks, getattr(rows, "n_jobs", None)))
         scatter = Scatter.from_factor(factor, sample.scale, sample.resolution)
-        centres = np.where(np.isnan(centres), sample.centres, centres)
+        centres = within_reach(np.where(np.isnan(centres), sample.centres, centres), scatter.scale)
         estimate = Estimate(centres, scatter, rows.counts.astype(np.float64))
         return estimate if scatter.rank == rows.n_features else shrunk_as_singular(estimate)
 

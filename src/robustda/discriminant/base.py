@@ -17,7 +17,7 @@ from robustda._validation import as_codes, as_features, refuse_infinities
 from robustda.covariance.rows import ArrayRows, Rows, chunks
 from robustda.discriminant.rule import Rule, likeliest
 from robustda.discriminant.screen import Screen
-from robustda.errors import InputError
+from robustda.errors import MOST_CLASSES, InputError
 
 
 class Fitted(NamedTuple):
@@ -53,6 +53,11 @@ class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if len(classes) < 2:
             raise InputError(
                 f"There is only one class, {classes.tolist()[0]!r}. At least two are needed."
+            )
+        if len(classes) > MOST_CLASSES:
+            raise InputError(
+                f"y has {len(classes):,} different values, like an ID or a measurement. "
+                f"At most {MOST_CLASSES:,} classes are supported."
             )
         self.classes_, self.class_counts_ = classes, rows.counts
         priors = self._per_class(rows.counts if self.priors is None else self.priors, "priors")

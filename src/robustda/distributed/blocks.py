@@ -14,9 +14,7 @@ from sklearn.utils.validation import check_array
 from robustda._types import Array, Codes
 from robustda._validation import as_codes, check_classes
 from robustda.covariance.rows import chunks
-from robustda.errors import InputError
-
-MOST_CLASSES = 10_000
+from robustda.errors import MOST_CLASSES, InputError
 
 
 class Misaligned(Exception):

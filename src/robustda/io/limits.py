@@ -1,7 +1,9 @@
 """The largest input that is accepted. Anything larger is refused before slow work starts."""
 
+from robustda.errors import MOST_CLASSES
+
 COLUMNS = 100_000
-CLASSES = 1_000
+CLASSES = MOST_CLASSES
 CATEGORIES = 1_000
 TABLE_BYTES = 16 * 2**30  # for a table that is held in memory; `predict` streams any size
 WORKBOOK_BYTES = 2 * 2**30  # once unzipped

@@ -37,6 +37,8 @@ def calibrate(family: Family, verdict: Verdict) -> tuple[float, float]:
     changes = as_given - as_filled
     counted = np.any(as_given <= cutoffs[:, None], axis=0)
     counted |= ordinary & (changes[codes, rows] < 0.1 * as_filled[codes, rows])
+    if not counted.any():
+        return 1.0, 1.0
     held_out += changes
     held_out, codes = held_out[:, counted], codes[counted]
     soft, forgiving, flip_rate = evidence.calibrate(held_out, codes, priors)
