@@ -58,8 +58,12 @@ def _far_cutoff(
     normal_reach, normal_spread = np.log(far / middle), np.log(upper / middle)
     stretch = ndtri(level) / ndtri(_UPPER)
     cutoff = _quantile(ordered, 0.5) * far / middle
+    bulk = ordered[:0]
     for _ in range(4):
-        bulk = ordered[: np.searchsorted(ordered, cutoff, side="right")]
+        within = ordered.searchsorted(cutoff, side="right")
+        if within == len(bulk):
+            break
+        bulk = ordered[:within]
         median = _quantile(bulk, 0.5)
         excess = max(np.log(_quantile(bulk, _UPPER) / median) ** 2 - normal_spread**2, 0)
         cutoff = median * np.exp(min(np.sqrt(normal_reach**2 + stretch**2 * excess), _WIDEST))
@@ -69,7 +73,7 @@ def _far_cutoff(
 def _distinct(distances: Array) -> Array:
     """Sorted, with copies of a row counted once, so that they cannot pass for the bulk."""
     ordered = np.sort(distances)
-    ordered = ordered[np.searchsorted(ordered, 1e-12) : np.searchsorted(ordered, np.inf)]
+    ordered = ordered[ordered.searchsorted(1e-12) : ordered.searchsorted(np.inf)]
     keep = np.ones(len(ordered), bool)
     keep[1:] = ordered[1:] > ordered[:-1] * (1 + 1e-9)
     return ordered[keep]

@@ -20,7 +20,9 @@ from robustda.covariance.sampling import choose_rows, quotas
 T = TypeVar("T")
 Weigh = Callable[[Array], Array]
 
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**18
+# A class whose part of the common sample is this large needs no sample of its own.
+_AMPLE_ROWS = 1000
 
 
 class Rows(ABC):
@@ -104,7 +106,7 @@ class ArrayRows(Rows):
         wanted = quotas(self.counts, self.n_features)
         X, codes = self.X, self.codes
         if wanted.sum() < len(X):
-            chosen = choose_rows(self.map, codes, self.counts, wanted)
+            chosen = choose_rows(self.map, codes, self.counts, wanted, self.n_jobs)
             X, codes = X[chosen], codes[chosen]
         self.has_missing  # noqa: B018 - refuses infinities before anything is computed
         return Sample.of(np.ascontiguousarray(X), codes, len(self.counts))
@@ -122,7 +124,11 @@ class ArrayRows(Rows):
     def of_class(self, code: int) -> ArrayRows:
         """One class's rows, copied."""
         X = self.X.compress(self.codes == code, axis=0)
-        return ArrayRows(X, np.zeros(len(X), np.intp), self.n_jobs)
+        rows = ArrayRows(X, np.zeros(len(X), np.intp), self.n_jobs)
+        if len(X) > self.sample.counts[code] >= max(_AMPLE_ROWS, 20 * self.n_features):
+            part = self.sample.X[self.sample.codes == code]
+            rows.sample = Sample.of(part, np.zeros(len(part), np.intp), 1)
+        return rows
 
     def arrays(self, method: str) -> tuple[Array, Codes]:
         """Every row at once."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from robustda._jit import frozen, jit
+from robustda._threads import thread_map
 from robustda._types import Array, Codes
 
 _SAMPLE_ROWS = 3000
@@ -34,7 +35,11 @@ def quotas(counts: Codes, n_features: int, size: int = _SAMPLE_ROWS) -> Codes:
 
 
 def choose_rows(
-    map_chunks: Callable[[Any], Iterator[Any]], codes: Codes, counts: Codes, wanted: Codes
+    map_chunks: Callable[[Any], Iterator[Any]],
+    codes: Codes,
+    counts: Codes,
+    wanted: Codes,
+    n_jobs: int | None = None,
 ) -> Codes:
     """Rank rows by their distance from the column means, and take each class's at even steps."""
     low, high, total, seen = np.stack(list(map_chunks(_summarise)), axis=1)
@@ -42,7 +47,14 @@ def choose_rows(
         mean = total.sum(axis=0) / seen.sum(axis=0)
         inverse_range = 1 / (high.max(axis=0) - low.min(axis=0))
     keys = np.concatenate(list(map_chunks(lambda X, _: _keys(frozen(X), mean, inverse_range))))
-    return _at_even_steps(np.argsort(keys), frozen(codes), counts, wanted)
+
+    def at_even_steps(code: int) -> Codes:
+        members = np.flatnonzero(codes == code)
+        steps = (2 * np.arange(wanted[code]) + 1) * counts[code] // (2 * wanted[code])
+        return members[np.argsort(keys.take(members))[steps]]
+
+    chosen = np.concatenate(list(thread_map(at_even_steps, range(len(counts)), n_jobs)))
+    return chosen[np.argsort(keys[chosen], kind="stable")]
 
 
 def _summarise(X: Array, codes: Codes) -> Array:
@@ -74,20 +86,3 @@ def _keys(X: Array, mean: Array, inverse_range: Array) -> Array:
             key += term if term == term else 0.0
         keys[i] = key
     return keys
-
-
-@jit
-def _at_even_steps(order: Codes, codes: Codes, counts: Codes, wanted: Codes) -> Codes:
-    chosen = np.empty(len(order), np.intp)
-    credit = np.empty(len(counts), np.intp)
-    for code in range(len(counts)):
-        credit[code] = counts[code] // 2
-    taken = 0
-    for row in order:
-        code = codes[row]
-        credit[code] += wanted[code]
-        if credit[code] >= counts[code]:
-            credit[code] -= counts[code]
-            chosen[taken] = row
-            taken += 1
-    return chosen[:taken]

@@ -105,7 +105,7 @@ class Scatter:
         """Whether `axes` span only part of the space."""
         return self.axes.shape[1] < self.axes.shape[0]
 
-    @property
+    @cached_property
     def rank(self) -> int:
         """The number of directions that have some variance."""
         if self._rest:

@@ -47,8 +47,9 @@ REFERENCES = {
 }
 
 ESTIMATORS = {
-    "auto": "the package's default robust estimator, which limits the influence of outlying rows, "
-    "outlying cells and wrong labels",
+    "auto": "the package's default robust estimator, which treats outlying cells as missing, "
+    "down-weights outlying and probably mislabelled rows, and chooses the weights, shrinkage and "
+    "calibration by leave-one-out validation",
     "classical": "the usual means and covariances",
     "mq": "the modified one-step M-estimator with Qn scales and Spearman correlations (Melik et "
     "al. 2018)",
