@@ -3,8 +3,8 @@
     python gauntlet.py robustda:RobustLDA
     python gauntlet.py robustda:RobustLDA --params '{"method": "mcd"}' --cells
 
-Each problem (six simulated, plus every CSV in tests/data) is split REPEATS times. The training part is
-corrupted in each of eight ways; the test part stays clean. A cell is one problem under one
+Each problem (six simulated, plus every CSV in tests/data) is split REPEATS times. The training part
+is corrupted in each of eight ways; the test part stays clean. A cell is one problem under one
 corruption. Its regret is its mean test error minus that of the reference: the better of classical
 and Ledoit-Wolf LDA trained on the same rows before corruption. A fit that raises scores the error
 of always guessing the largest class. peers.csv holds the peers' errors on the same splits; with

@@ -11,9 +11,13 @@ from robustda._types import Array, Codes, Mask
 # The gap between the two groups' means, over the sum of their standard deviations. Splitting a
 # normal sample gives about 1.3, an exponential one 1.4, and a uniform one 1.7.
 _SEPARATION = 2.2
+# Small classes fall into groups by chance, so they must show this much more, over their size.
+_CAUTION = 12
 # A group beyond another class can turn the rule round, so less is asked of it.
 _OVERSHOOT_SEPARATION = 1.6
 _SMALLEST_SHARE = 0.05
+_FEWEST_ROWS = 3
+_NARROWEST_GAP = 3
 _BOUNDARY = 0.55
 
 
@@ -49,9 +53,14 @@ def find_clusters(
     near_variance = np.maximum((n_near * near_square + 3) / (n_near + 2), 1)
     far_variance = (n_far * far_square + 2 * near_variance) / (n_far + 1)
     directions /= np.sqrt(squares)[:, None]
-    needed = np.where(_overshoots(centres, directions, far), _OVERSHOOT_SEPARATION, _SEPARATION)
-    real = far - near > np.maximum(needed * (near_variance**0.5 + far_variance**0.5), 3)
-    real &= (n_far >= np.maximum(2, _SMALLEST_SHARE * (n_near + n_far))) & (n_far < n_near)
+    overshoots = _overshoots(centres, directions, far) & (n_far > _FEWEST_ROWS)
+    needed = np.where(overshoots, _OVERSHOOT_SEPARATION, _SEPARATION + _CAUTION / (n_near + 1))
+    real = far - near > np.maximum(
+        needed * (near_variance**0.5 + far_variance**0.5), _NARROWEST_GAP
+    )
+    real &= (n_far >= np.maximum(_FEWEST_ROWS, _SMALLEST_SHARE * (n_near + n_far))) & (
+        n_far < n_near
+    )
     return apart & real[codes], directions, np.where(real, boundaries, np.inf)
 
 
