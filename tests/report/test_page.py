@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import numpy as np
@@ -77,8 +78,9 @@ def test_in_a_browser_the_table_sorts_with_no_error_and_no_request(browser, writ
 def test_findings_name_the_planted_faults(written):
     separation, variables, rows, _ = findings(written[1])
     assert separation.answer.startswith("9") and variables.answer.startswith("$é_6$")
-    assert "Far from every class: sample <b>70, <b>150" in rows.details
-    assert "is to blame in 3 of them" in rows.details
+    assert "Far from every class: sample <b>70, <b>150, <b>3 " in rows.details
+    # Wine has a few wild values of its own in that column.
+    assert int(re.search(r"onerror.* is to blame in (\d+) of them", rows.details)[1]) >= 3
     assert "At home in another class: sample <b>10" in rows.details
 
 

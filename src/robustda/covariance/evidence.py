@@ -4,6 +4,8 @@ Deviances have shape (..., classes, rows). In the noise model, a share `flip_rat
 was changed to another class at random.
 """
 
+from functools import cache
+
 import numpy as np
 
 from robustda._jit import jit
@@ -13,7 +15,9 @@ from robustda._types import Array, Codes
 _HOTTEST_SCORING, _SCORING_RUNGS = 2.4, 3
 _HOTTEST = 16 * 2.0 ** (-np.arange(3) / 3)
 _RUNGS = 8
-_LOG_TEMPERATURES = np.log(np.outer(_HOTTEST, 0.5 ** np.arange(_RUNGS))).ravel()
+# Many rows pin a temperature down more finely than that, so parabolas fill in between the rungs.
+_PLACES = np.linspace(0, len(_HOTTEST) * _RUNGS - 1, 185)
+_LOG_TEMPERATURES = np.log(_HOTTEST[0]) - _PLACES * np.log(2) / len(_HOTTEST)
 _FLIP_RATES = np.array([0, 0.001, 0.02, 0.05, 0.1, 0.15, 0.2, 0.27, 0.35])
 # A temperature should be near 1, and under 1 only if wrong labels have blurred the fit.
 _LOG_PRIOR = -(_LOG_TEMPERATURES**2) * np.where(
@@ -68,15 +72,25 @@ def calibrate(deviances: Array, codes: Codes, priors: Array) -> tuple[float, flo
     for ladder, hottest in enumerate(_HOTTEST):
         _ladder(deviances, codes, priors, hottest, rights[ladder], squares[ladder])
     strays = _FLIP_RATES / (len(priors) - 1) + 1e-15
-    scores = np.zeros(_LOG_PRIOR.shape[::-1])
-    _add_log_likelihoods(rights.reshape(len(scores), -1), 1 - _FLIP_RATES - strays, strays, scores)
-    scores = scores.T + _LOG_PRIOR
+    rights = np.concatenate(rights.swapaxes(0, 1))
+    scores = np.zeros((len(rights), len(strays)))
+    _add_log_likelihoods(rights, 1 - _FLIP_RATES - strays, strays, scores)
+    scores = scores.T @ _parabolas() + _LOG_PRIOR
     trusting, noisy = _normalised(scores[0]), _normalised(scores[1:])
     return (
         float(np.exp(trusting @ _LOG_TEMPERATURES)),
         float(np.exp(noisy.sum(axis=0) @ _LOG_TEMPERATURES)),
         float(noisy.sum(axis=1) @ _FLIP_RATES[1:]),
     )
+
+
+@cache
+def _parabolas() -> Array:
+    """The matrix that interpolates values on the rungs to `_PLACES`."""
+    rungs = np.arange(_PLACES[-1] + 1)[:, None]
+    nearest = np.clip(_PLACES.round(), 1, _PLACES[-1] - 1)
+    side, offset = rungs - nearest, _PLACES - nearest
+    return (side == 0) * (1 - offset**2) + (np.abs(side) == 1) * offset * (offset + side) / 2
 
 
 def _normalised(log_weights: Array) -> Array:
