@@ -11,7 +11,7 @@ from robustda.covariance._kernels import LARGEST_RESIDUAL
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.classical import shrunk_as_singular
 from robustda.covariance.moments import Estimate
-from robustda.covariance.rows import Rows
+from robustda.covariance.rows import Rows, chunks
 from robustda.covariance.sample import within_reach
 from robustda.covariance.scatter import Scatter
 from robustda.univariate.spread import untied_scale
@@ -59,16 +59,18 @@ class _Spearman(CovarianceEstimator):
         """Average the classes' scatters, as published."""
         X, codes = rows.arrays(type(self).__name__.lower())
         sample = rows.sample
-        members = [np.flatnonzero(codes == k) for k in range(len(rows.counts))]
         centres, factor = np.empty(sample.centres.shape), np.empty(X.shape, order="F")
+        # The factor starts as the rows by class, with each column in one piece.
+        order, ends = np.argsort(codes.astype(np.uint16), kind="stable"), np.cumsum(rows.counts)
+        for part in chunks(*X.shape):
+            factor[part] = X[order[part]]
 
         def fill(columns: slice) -> None:
-            block = np.ascontiguousarray(X[:, columns])
-            classes = [block.take(own, axis=0) for own in members]
-            centres[:, columns], part = pooled(self._columnwise, classes)
+            classes = np.split(factor[:, columns], ends[:-1])
+            centres[:, columns], block = pooled(self._columnwise, classes)
             with np.errstate(over="ignore"):
-                part /= sample.scale[columns]
-            np.clip(part, -LARGEST_RESIDUAL, LARGEST_RESIDUAL, out=factor[:, columns])
+                block /= sample.scale[columns]
+            np.clip(block, -LARGEST_RESIDUAL, LARGEST_RESIDUAL, out=factor[:, columns])
 
         # A few columns at a time, since sorting and ranking take several copies.
         width = max(_BLOCK_CELLS // len(X), 1)
