@@ -9,6 +9,7 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from robustda import InputError, RobustLDA, RobustQDA
+from robustda.discriminant import make_classifier
 from robustda.univariate import mom, qn
 
 X, y = load_wine(return_X_y=True)
@@ -131,3 +132,14 @@ def test_priors_may_be_given_by_label():
 def test_bad_input_is_named(model, data, labels, message):
     with pytest.raises(InputError, match=message):
         model.fit(data, labels)
+
+
+@pytest.mark.parametrize("method", ["auto", "classical", "mq", "mcd", "qda", "qda-classical", "pp"])
+@pytest.mark.parametrize("jitter", [0, 1e-13, 1e-9])
+def test_a_column_that_all_but_fixes_one_class_does_not_drown_the_others(method, jitter):
+    rng = np.random.default_rng(2)
+    labels = np.arange(600) % 3
+    data = rng.standard_normal((600, 3)) * [1, 1, jitter]
+    data[:, 0] += 5 * (labels == 1)
+    data[:, 2] += labels == 2
+    assert make_classifier(method).fit(data, labels).score(data, labels) > 0.98

@@ -12,6 +12,10 @@ from robustda._types import Array, Codes, Mask
 from robustda.covariance._kernels import standardise_rows, weigh_rows
 from robustda.covariance.scatter import Completion, Scatter
 
+# A column's scale is at least this share of the gap between classes. Scores grow with the square of
+# that ratio, and beyond it their rounding would drown what the other columns say.
+_FINEST = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -31,6 +35,13 @@ class Estimate:
     prior_weight: float = 1.0
     notes: tuple[str, ...] = ()
     optimism: Array | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.centres) > 1:
+            least = _FINEST * self.centres.max(axis=0) - _FINEST * self.centres.min(axis=0)
+            if (least > self.scatter.scale).any():
+                scatter = replace(self.scatter, scale=np.maximum(self.scatter.scale, least))
+                object.__setattr__(self, "scatter", scatter)
 
     @property
     def degrees_of_freedom(self) -> float:
