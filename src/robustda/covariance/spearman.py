@@ -77,8 +77,10 @@ class _Spearman(CovarianceEstimator):
         blocks = [slice(start, start + width) for start in range(0, X.shape[1], width)]
         list(thread_map(fill, blocks, getattr(rows, "n_jobs", None)))
         scatter = Scatter.from_factor(factor, sample.scale, sample.resolution)
-        centres = within_reach(np.where(np.isnan(centres), sample.centres, centres), scatter.scale)
-        estimate = Estimate(centres, scatter, rows.counts.astype(np.float64))
+        np.copyto(centres, sample.centres, where=np.isnan(centres))
+        estimate = Estimate(
+            within_reach(centres, scatter.scale), scatter, rows.counts.astype(np.float64)
+        )
         return estimate if scatter.rank == rows.n_features else shrunk_as_singular(estimate)
 
 

@@ -36,7 +36,7 @@ def write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str = 
         for part in (*header, frame):
             part = part.with_columns(inert(pl.col(pl.String)))
             part.write_csv(buffer, include_header=False, separator=separator)
-        left = buffer.getbuffer()
+        left = memoryview(buffer.getvalue())
         while left:  # unbuffered standard output may take only a part
             left = left[file.write(left) :]
     file.flush()
@@ -82,7 +82,7 @@ def write_excel(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
             book.close()
     except FileCreateError as error:
         raise error.args[0] from None
-    file.write(buffer.getbuffer())
+    file.write(buffer.getvalue())
 
 
 def write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
