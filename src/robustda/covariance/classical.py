@@ -42,7 +42,7 @@ def regularised(estimate: Estimate) -> Estimate:
 
 
 def oracle_shrinkage(estimate: Estimate) -> float:
-    """The oracle-approximating intensity of Chen, Wiesel, Eldar and Hero, for the correlations."""
+    """The intensity of oracle-approximating shrinkage (OAS), for the correlations."""
     variances, p = estimate.scatter.variances, len(estimate.scatter.scale)
     trace, squares = variances.sum(), variances @ variances
     excess = (estimate.degrees_of_freedom + 1) * max(squares - trace**2 / p, 1e-12)

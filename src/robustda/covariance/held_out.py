@@ -1,7 +1,7 @@
 """Leave-one-out validation in closed form, for a whole range of shrinkages at once.
 
 Leaving a row out changes a scatter by a matrix of rank one, so one eigendecomposition serves every
-row and every shrinkage (Friedman 1989). There are no folds to draw, and so nothing random.
+row and every shrinkage. There are no folds to draw, and so nothing random.
 A *deviance* is -2 times a log-likelihood; arrays of them have shape (shrinkages, classes, rows).
 """
 
