@@ -103,12 +103,12 @@ class ArrayRows(Rows):
     @cached_property
     def sample(self) -> Sample:
         """A sample that does not depend on the order of the rows."""
+        self.has_missing  # noqa: B018 - refuses infinities before anything is computed
         wanted = quotas(self.counts, self.n_features)
         X, codes = self.X, self.codes
         if wanted.sum() < len(X):
             chosen = choose_rows(self.map, codes, self.counts, wanted, self.n_jobs)
             X, codes = X[chosen], codes[chosen]
-        self.has_missing  # noqa: B018 - refuses infinities before anything is computed
         return Sample.of(np.ascontiguousarray(X), codes, len(self.counts))
 
     @cached_property

@@ -118,9 +118,11 @@ def weigh_evidence(family: Family, standing: Standing) -> Verdict:
         credence = referee.credence(family.X, codes, average)
         estimates, doubting = family.held_out(each[0] * credence)
 
-    tapered = family.held_out(each[1])[1]
-    loose = family.held_out(each[2])[1] if (each[2] > each[0]).any() else trimmed
-    table = np.vstack([losses(held_out) for held_out in (trimmed, tapered, loose, doubting)])
+    trimmed_losses = losses(trimmed)
+    tapered = losses(family.held_out(each[1])[1])
+    loose = losses(family.held_out(each[2])[1]) if (each[2] > each[0]).any() else trimmed_losses
+    doubted = losses(doubting) if referee else trimmed_losses
+    table = np.vstack([trimmed_losses, tapered, loose, doubted])
     # Wrong labels make the centres noisier, which calls for more shrinkage.
     log_prior = family.log_prior + _SHRINKAGE_PER_FLIP * rate * family.positions
     support = evidence.support(table, np.tile(log_prior, 4)).reshape(4, -1)
