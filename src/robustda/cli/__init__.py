@@ -1,7 +1,5 @@
 """The `robustda` command: arguments and printing only."""
 
-import atexit
-import gc
 import logging
 import os
 import pkgutil
@@ -15,12 +13,10 @@ from typing import Annotated
 import typer
 
 import robustda
-from robustda.cli import commands, console, options
+from robustda.cli import commands, console, options, startup
 from robustda.errors import InputError
 
 _FIRST = ("fit", "predict", "compare", "report")
-# Collections of middle-aged objects between two searches of every object. Python's default is 10.
-_FULL_COLLECTION_EVERY = 1000
 
 
 def _show_version(wanted: bool) -> None:
@@ -73,13 +69,8 @@ def main(args: Sequence[str] | None = None) -> None:
     logger.addHandler(handler)
     # Unwinding on SIGTERM removes half-written files.
     on_term = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    # The numerical libraries are half a million objects that never become garbage. Searching them
-    # while they load, and again at exit, would take a fifth of a short command's time.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(*thresholds[:2], _FULL_COLLECTION_EVERY)
-    atexit.register(gc.freeze)
     try:
-        with warnings.catch_warnings():
+        with startup.rare_collections(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: console.note(str(message))
             build_app()(args, prog_name="robustda")
     except (InputError, OSError, MemoryError) as error:
@@ -89,7 +80,6 @@ def main(args: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        gc.set_threshold(*thresholds)
         signal.signal(signal.SIGTERM, on_term)
         logger.removeHandler(handler)
 

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import chdtr, chdtri
 
 from robustda._types import Array
@@ -38,7 +38,7 @@ def limit_for_breakdown(dimensions: int, breakdown: float) -> float:
     def excess(limit: float) -> float:
         return 1 - _normal_mean(dimensions, limit, 1, -3, 3, -1) - breakdown
 
-    return float(brentq(excess, 1e-3, 3 * dimensions / breakdown + 1))
+    return float(scipy.optimize.brentq(excess, 1e-3, 3 * dimensions / breakdown + 1))
 
 
 @cache
@@ -51,7 +51,7 @@ def limit_for_efficiency(dimensions: int, efficiency: float) -> float:
         spread = _normal_mean(p, limit, 0, 0, 1, -4, 6, -4, 1)
         return slope**2 / (p * (p + 2) * spread) - efficiency
 
-    return float(brentq(excess, p, 1e4 * (p + 10)))
+    return float(scipy.optimize.brentq(excess, p, 1e4 * (p + 10)))
 
 
 def _normal_mean(p: int, limit: float, *coefficients: float) -> float:

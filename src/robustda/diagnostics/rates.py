@@ -87,11 +87,12 @@ def chance_p_value(trial: Trial) -> float:
 
 def roc(trial: Trial, code: int) -> tuple[Array, Array]:
     """A class's false and true positive rates, over all the repeats."""
-    from sklearn.metrics import roc_curve  # slow to import
-
     held, rows = trial.held_out, np.nonzero(trial.held_out)[1]
     own, weights = trial.codes[rows] == code, (trial.weights / held.sum(axis=0))[rows]
-    return roc_curve(own, trial.scores(code)[held], sample_weight=weights)[:2]
+    # scikit-learn's `roc_curve` takes longer to import than a small report takes to compute.
+    cutoffs = 1 + np.unique(-trial.scores(code)[held], return_inverse=True)[1]
+    false, true = (np.cumsum(np.bincount(cutoffs, weights * side)) for side in (~own, own))
+    return false / false[-1], true / true[-1]
 
 
 def calibration(trial: Trial, code: int, bins: int) -> Array:

@@ -13,18 +13,6 @@ from robustda.io.tables.sources import locate
 DIABETES = "example:diabetes --label label"
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        with pytest.raises(SystemExit) as exit:
-            main(line.split())
-        return exit.value.code, *capsys.readouterr()
-
-    return run
-
-
 def test_compare_prints_and_writes_the_same_ranking(run):
     status, out, _ = run(f"compare {DIABETES} --methods mcd,auto --out table.csv")
     table = pl.read_csv("table.csv")

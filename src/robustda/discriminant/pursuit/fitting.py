@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from robustda._types import Array, Codes, Mask
 from robustda.core.classes import members
@@ -77,7 +77,7 @@ class Pursuit:
 
     def _pairs(self) -> Codes:
         """The pairs to fit, in the order (0, 1), (0, 2), ..., (1, 2), ..."""
-        distances = cdist(self._white_centres, self._white_centres)
+        distances = scipy.spatial.distance.cdist(self._white_centres, self._white_centres)
         reach = np.sort(distances)[:, min(_PAIRINGS // len(distances), len(distances) - 1)]
         return np.argwhere(np.triu(distances <= np.maximum.outer(reach, reach) + TIE, 1))
 

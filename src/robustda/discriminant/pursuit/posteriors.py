@@ -1,7 +1,7 @@
 """How far to trust the pursuit's log-likelihoods, without repeating the search on folds."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 from scipy.special import log_softmax
 
 from robustda._types import Array, Codes
@@ -34,4 +34,5 @@ def temperature_alone(
         logs = log_softmax(slope * log_likelihoods + offsets, axis=1)[np.arange(len(codes)), codes]
         return ((slope - 1) / SLOPE_DEVIATION) ** 2 / 2 - weights @ logs
 
-    return float(np.exp(minimize_scalar(loss, bounds=_LOG_TEMPERATURES, options={"xatol": 1e-8}).x))
+    best = scipy.optimize.minimize_scalar(loss, bounds=_LOG_TEMPERATURES, options={"xatol": 1e-8})
+    return float(np.exp(best.x))
