@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 from sklearn.datasets import load_wine
-from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.metrics import recall_score, roc_auc_score, roc_curve
 
 from robustda import RobustLDA
 from robustda.diagnostics.cross_validation import cross_validate
-from robustda.diagnostics.rates import calibration, chance_p_value, class_rates
+from robustda.diagnostics.rates import calibration, chance_p_value, class_rates, roc
 
 
 def trial_of(X, y, **options):
@@ -68,3 +68,13 @@ def test_a_true_model_is_calibrated_and_one_with_false_priors_is_not():
     tilted = cross_validate({"": RobustLDA("classical", [1, 5])}, X, y)[""]
     given, share, _, _ = calibration(tilted, 1, 10).T
     assert np.all(given > share)
+
+
+def test_the_roc_curve_is_scikit_learns():
+    rng, y = np.random.default_rng(0), np.arange(90) % 2
+    X, weights = rng.integers(4, size=(90, 2)) + y[:, None], rng.uniform(0.5, 2, 90)
+    trial = trial_of(X, y, sample_weight=weights)
+    expected = roc_curve(
+        trial.codes, trial.scores(1)[0], sample_weight=trial.weights, drop_intermediate=False
+    )
+    np.testing.assert_allclose(roc(trial, 1), expected[:2], atol=1e-12)

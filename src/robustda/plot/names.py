@@ -5,6 +5,7 @@ import string
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from os.path import commonprefix
 
 # Narrower than this, a shortened name says nothing.
@@ -21,6 +22,7 @@ def printed_width(text: str) -> float:
     return round(sum(map(_letter_width, text), 0.0), 1)
 
 
+@cache
 def _letter_width(letter: str) -> float:
     if unicodedata.combining(letter):
         return 0

@@ -251,7 +251,9 @@ def _method(analysis: Analysis, evidence: Evidence) -> list[str]:
 
 
 def _ids(analysis: Analysis, rows: np.ndarray) -> str:
-    names = distinct(analysis.data.ids[rows], _LONGEST_ID)
+    ids = analysis.data.ids[rows]
+    # `some` shows only the first few, and counts the others.
+    names = [*distinct(ids[: _NAMED + 1], _LONGEST_ID), *ids[_NAMED + 1 :]]
     kind = shorten(analysis.data.id_name)
     return f"{'rows' if kind == 'row' and len(rows) > 1 else kind} {some(names, _NAMED)}"
 
