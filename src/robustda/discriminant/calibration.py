@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 
 from robustda._types import Array, Codes
 from robustda.core.sample import Sample
+from robustda.discriminant.logistic import Prior, fit_logistic
 from robustda.discriminant.rule import tapered
 from robustda.univariate import ranks
 
@@ -26,7 +27,9 @@ _SOFTENINGS = np.geomspace(1, 1e-3, 19)
 # The log loss, for each row, that may be risked on rows unlike their class being faults.
 _HEDGE = 0.1
 _TAPERS = 8.0, 2.0, 0.5
-_MOST_STEPS = 50
+_PRIOR = Prior(
+    np.ones(1), np.eye(1) / SLOPE_DEVIATION**2, 1 / HOTTEST, np.inf, _CONSTANT_DEVIATION**-2
+)
 
 
 class Calibration(NamedTuple):
@@ -190,47 +193,11 @@ def _logistic(
     shifted: bool = True,
     start: float | None = None,
 ) -> tuple[float, Array, float]:
-    """Newton's method for the scores ``slope * ratios + shifts + offsets``, and their log loss."""
-    totals, own = np.bincount(codes, weights), (codes, np.arange(len(codes)))
+    """The slope and shifts of the scores ``slope * ratios + shifts + offsets``, and their loss."""
     ratios = ratios - ratios.max(axis=0)
-    own_ratios = weights @ ratios[own]
-    prior_mean, prior_precision = np.zeros((2, len(totals) + 1))
-    prior_mean[0], prior_precision[0] = 1, SLOPE_DEVIATION**-2
-    prior_precision[1:] = _CONSTANT_DEVIATION**-2
-
-    def evaluate(point: Array) -> tuple[float, Array]:
-        scores = point[0] * ratios + (point[1:, None] + offsets)
-        scores -= scores.max(axis=0)
-        odds = np.exp(scores)
-        sums = odds.sum(axis=0)
-        penalty = prior_precision @ (point - prior_mean) ** 2 / 2
-        return weights @ (np.log(sums) - scores[own]) + penalty, odds / sums
-
     # The start is soft enough that the wrong answers have a moderate loss.
-    point = prior_mean * (start or 1 / max(-2 * own_ratios / totals.sum(), 1))
-    loss, chances = evaluate(point)
-    for _ in range(_MOST_STEPS):
-        weighted, means = chances * weights, np.einsum("kn,kn->n", chances, ratios)
-        expected, deviations = weighted.sum(axis=1), ratios - means
-        gradient = prior_precision * (point - prior_mean)
-        gradient[0] += weights @ means - own_ratios
-        gradient[1:] += expected - totals
-        weighted_deviations = weighted * deviations
-        curvature = prior_precision[0] + np.vdot(weighted_deviations, deviations)
-        # The shifts' step is `fixed`, less `coupled` for each unit of the slope's step.
-        fixed = coupled = cross = np.zeros(len(totals))
-        if shifted:
-            hessian = np.diag(prior_precision[1:] + expected) - weighted @ chances.T
-            cross = weighted_deviations.sum(axis=1)
-            fixed, coupled = np.linalg.solve(hessian, np.column_stack([gradient[1:], cross])).T
-        fall = (gradient[0] - cross @ fixed) / (curvature - cross @ coupled)
-        fall = min(fall, point[0] - 1 / HOTTEST)
-        step = np.concatenate([[fall], fixed - fall * coupled])
-        gain = gradient @ step
-        while (trial := evaluate(point - step))[0] > loss + 1e-9 and gradient @ step > 1e-9:
-            step /= 2
-        point, (loss, chances) = point - step, trial
-        if gain < 1e-3:
-            break
-    penalty = float(prior_precision @ (point - prior_mean) ** 2 / 2)
-    return float(point[0]), point[1:, None], loss - penalty
+    start = start or 1 / max(-2 * weights @ ratios[codes, np.arange(len(codes))] / weights.sum(), 1)
+    fit = fit_logistic(
+        ratios[None], offsets[:, 0], codes, weights, _PRIOR, np.array([start]), shifted
+    )
+    return float(fit.slopes[0]), fit.constants[:, None], fit.loss
