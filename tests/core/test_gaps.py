@@ -42,7 +42,7 @@ def test_the_short_cuts_for_many_gaps_stay_near_the_exact_result():
     rng, codes = np.random.default_rng(0), np.zeros(1200, np.intp)
     about = Estimate(np.ones((1, 200)), scatter_of(200, rng), np.array([1200.0]))
     X = np.where(rng.random((1200, 200)) < 0.5, np.nan, rng.normal(size=(1200, 200)))
-    earlier = filled_in(about, X, codes)
+    earlier = filled_in(about, X.copy(), codes)
     X[::7, 0], X[::7, 1] = np.nan, 3
     quick, exact = filled_in(about, X, codes, earlier), about.residuals(X, codes)
     np.testing.assert_allclose(quick.values, exact.values, atol=1e-9)

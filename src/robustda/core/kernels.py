@@ -58,12 +58,12 @@ def complete_rows(
     conditional covariance. `variances` receives ``sᵀ C s`` for each column s of ``slopes[M]``.
     Unless it is empty, `doubt` receives the lower triangle of the sum of the Cs.
 
-    Rows are taken in `order`. Those with the same M may share one elimination: `runs` then has
-    their number at the first of them, and 0 at the others. `block` (zeros) and `cells` are room to
+    Rows are taken in `order`. Those with the same M may share one factorisation: `runs` then has
+    their number at the first of them, and 0 at the others. `block` and `cells` are room to
     work in. Rows with no cell are only set to 0, and their number is returned.
     """
     p, extra = slopes.shape
-    empty, inverses, pulls, sums = 0, block[-1], block[-2], block[-3]
+    empty, inverses, pulls = 0, block[-1], block[-2]
     for place in range(len(order)):
         i, m = order[place], 0
         row = residuals[i]
@@ -76,48 +76,53 @@ def complete_rows(
         empty += m == p
         if m == 0 or m == p:
             continue
-        # Elimination on [P[M, M] | slopes | I] leaves a triangular system, and beside it the other
-        # columns times the inverse of the lower triangular factor. Lines are subtracted four at a
-        # time, so three lines of zeros come first. Unsigned indices run on vectors.
-        identity, doubted = m + extra, m * (len(doubt) > 0) * (runs[place] > 0)
-        for b in range(m * (runs[place] > 0)):
-            line, source = block[b + 3], precision[cells[b]]
-            for c in range(np.uint64(b), np.uint64(m)):
+        # Cholesky's steps on P[M, M] = L Lᵀ also multiply the lines below it by L⁻ᵀ. Those are the
+        # slopes, the identity if there is doubt to find, and zeros, since lines go four at a time.
+        fresh = m * (runs[place] > 0)
+        identity, doubted = m + extra, fresh * (len(doubt) > 0)
+        for b in range(fresh):
+            line, source = block[b], precision[cells[b]]
+            for c in range(b + 1):
                 line[c] = source[cells[c]]
             for k in range(extra):
-                line[m + k] = slopes[cells[b], k]
-            for c in range(doubted):
-                line[identity + c] = c == b
-            for a in range(b + 2, 2, -4):
-                w, x, y, z = block[a], block[a - 1], block[a - 2], block[a - 3]
-                e, f = w[b] * inverses[a], x[b] * inverses[a - 1]
-                g, h = y[b] * inverses[a - 2], z[b] * inverses[a - 3]
-                for c in range(np.uint64(b), np.uint64(identity + (a - 2) * (doubted > 0))):
-                    line[c] -= e * w[c] + f * x[c] + g * y[c] + h * z[c]
-            least = 1e-14 * source[cells[b]]
-            inverses[b + 3] = 1 / (line[b] if line[b] > least else least)
+                block[m + k, b] = slopes[cells[b], k]
+            for k in range(doubted + 3):
+                block[identity + k, b] = (k == b) & (doubted > 0)
+        for a in range(fresh):
+            line, pivot = block[a], block[a, a]
+            least = 1e-14 * pivot
+            for c in range(a):
+                pivot -= line[c] * line[c]
+            inverses[a] = inverse = 1 / np.sqrt(pivot if pivot > least else least)
+            for b in range(a + 1, identity + (a + 1) * (doubted > 0), 4):
+                w, x, y, z = block[b], block[b + 1], block[b + 2], block[b + 3]
+                e, f, g, h = w[a], x[a], y[a], z[a]
+                for c in range(a):
+                    e -= line[c] * w[c]
+                    f -= line[c] * x[c]
+                    g -= line[c] * y[c]
+                    h -= line[c] * z[c]
+                w[a], x[a], y[a], z[a] = e * inverse, f * inverse, g * inverse, h * inverse
         for b in range(m):
-            line, source, inverse, pull = block[b + 3], precision[cells[b]], inverses[b + 3], 0.0
+            line, source, pull = block[b], precision[cells[b]], 0.0
             for j in range(p):
                 pull += source[j] * row[j]
-            for a in range(b):
-                pull -= block[a + 3, b] * pulls[a]
-            pulls[b] = pull * inverse
-            log_determinants[i] += np.log(inverse)
+            for c in range(b):
+                pull -= line[c] * pulls[c]
+            pulls[b] = pull * inverses[b]
+            log_determinants[i] += 2 * np.log(inverses[b])
             for k in range(extra):
-                variances[i, k] += line[m + k] * line[m + k] * inverse
+                variances[i, k] += block[m + k, b] * block[m + k, b]
         for b in range(m - 1, -1, -1):
-            line, total = block[b + 3], 0.0
-            for c in range(np.uint64(b + 1), np.uint64(m)):
-                total += line[c] * pulls[c]
-            pulls[b] -= total * inverses[b + 3]
-            row[cells[b]] = -pulls[b]
+            line, value = block[b], pulls[b] * inverses[b]
+            for c in range(b):
+                pulls[c] -= line[c] * value
+            row[cells[b]] = -value
         for b in range(doubted):
-            for a in range(b + 3, m + 3):
-                factor = block[a, identity + b] * inverses[a]
-                for c in range(b + 1):
-                    sums[c] += factor * block[a, np.uint64(identity + c)]
-            for c in range(b + 1):
-                doubt[cells[b], cells[c]] += runs[place] * sums[c]
-                sums[c] = 0.0
+            line = block[identity + b]
+            for a in range(b + 1):
+                other, total = block[identity + a], 0.0
+                for c in range(np.uint64(b), np.uint64(m)):  # Unsigned indices run on vectors.
+                    total += line[c] * other[c]
+                doubt[cells[b], cells[a]] += runs[place] * total
     return empty

@@ -124,13 +124,17 @@ def standardise(X: Array, codes: Codes, centres: Array, scale: Array) -> tuple[A
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """Complete rows, standardised about `centres` by the scale of `scatter`."""
+    """Complete rows, standardised about `centres` by the scale of `scatter`.
+
+    `cells` are the rows that they were made from, with their gaps. A copy does not keep them.
+    """
 
     values: Array
     codes: Codes
     centres: Array
     scatter: Scatter
     completion: Completion | None
+    cells: Array
 
     @classmethod
     def about(
@@ -142,14 +146,14 @@ class Residuals:
         """
         values, missing = standardise(X, codes, centres, scatter.scale)
         completion = scatter.complete(values, with_doubt=with_doubt) if missing else None
-        return cls(values, codes, centres, scatter, completion)
+        return cls(values, codes, centres, scatter, completion, X)
 
     def take(self, rows: Codes) -> Residuals:
         """A copy of these rows, to take moments of."""
         whole = self.completion
         completion = whole and whole._replace(counts=whole.counts[rows])
-        values = self.values.take(rows, axis=0)
-        return Residuals(values, self.codes[rows], self.centres, self.scatter, completion)
+        values, codes = self.values.take(rows, axis=0), self.codes[rows]
+        return Residuals(values, codes, self.centres, self.scatter, completion, self.cells[:0])
 
     def of_class(self, code: int, rows: Codes) -> Residuals:
         """A copy of these rows, which are all of one class, as a problem with a single class."""

@@ -9,7 +9,7 @@ from robustda.core.classes import members
 from robustda.core.copies import digests
 
 _SAMPLE_ROWS = 3000
-_ROWS_PER_COLUMN = 20
+_ROWS_PER_COLUMN = 10
 _ROWS_PER_CLASS = 100
 _CHUNK_CELLS = 2**18
 # With many classes, their minimums together come to no more than this, or 10 each.
@@ -39,6 +39,8 @@ def is_large(counts: Codes, n_features: int) -> bool:
 
 def quotas(counts: Codes, n_features: int, size: int = _SAMPLE_ROWS) -> Codes:
     """How many rows of each class a sample takes: in proportion, but enough of a rare class."""
+    if counts.sum() <= 2 * _ROWS_PER_COLUMN * n_features:
+        return counts  # A last pass would cost more than so large a sample saves.
     size = max(
         size, _ROWS_PER_COLUMN * n_features, _LARGE_SAMPLE_ROWS * is_large(counts, n_features)
     )

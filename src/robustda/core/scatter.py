@@ -20,6 +20,8 @@ SMALLEST_VARIANCE = 1e-10
 _WELL_CONDITIONED, _MOST_DENSE_COLUMNS = 1e-6, 1200
 # With so few columns, solving for each row is quicker than finding the rows with the same gaps.
 _FEW_COLUMNS = 40
+# A triangular matrix is applied this many columns at a time.
+_PANEL = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +163,15 @@ class Scatter:
         """Coordinates in which this scatter is the identity."""
         if self.is_wide:
             return self.power(residuals, -0.5)
-        return residuals.copy() if self._is_identity else residuals @ self._whitener
+        if self._is_identity:
+            return residuals.copy()
+        if not self._is_triangular:
+            return residuals @ self._whitener
+        white = np.empty(residuals.shape)
+        for start in range(0, len(self.scale), _PANEL):
+            panel = slice(start, start + _PANEL)
+            np.matmul(residuals[:, start:], self._whitener[start:, panel], out=white[:, panel])
+        return white
 
     def distances(self, residuals: Array) -> Array:
         """Squared Mahalanobis distances of complete rows."""
@@ -190,13 +200,17 @@ class Scatter:
         elif self.is_wide and self._has_fewer_factors_than_gaps(residuals):
             empty = self._complete_by_factors(residuals, slopes, *found)
         else:
-            room = np.zeros((p + 6, 2 * p + slopes.shape[1] + 2)), np.empty(p, np.uint64)
+            room = np.empty((2 * p + slopes.shape[1] + 5, p)), np.empty(p, np.uint64)
             rows = np.ascontiguousarray(residuals)  # Another layout would be compiled anew.
-            empty = complete_rows(rows, self._precision, slopes, *_runs(rows), *found, doubt, *room)
-            residuals[...] = rows
+            order, runs, needs_solving = _runs(rows)
+            precision = self._precision if needs_solving else np.empty((0, 0))
+            empty = complete_rows(rows, precision, slopes, order, runs, *found, doubt, *room)
+            if rows is not residuals:
+                residuals[...] = rows
         if empty:  # Nothing is known of these rows, so there was nothing to solve.
             log_determinants[counts == p] = self.log_determinant - 2 * np.log(self.scale).sum()
-            variances[counts == p] = np.vecdot(slopes.T, self.power(slopes.T, 1))
+            if slopes.size:
+                variances[counts == p] = np.vecdot(slopes.T, self.power(slopes.T, 1))
         if doubt.size:
             doubt += doubt.T
             doubt.flat[:: p + 1] /= 2
@@ -241,8 +255,15 @@ class Scatter:
         """The variance outside `axes`, unless it only stands in for 0."""
         return self.floor if self.is_wide and self.floor > SMALLEST_VARIANCE else 0.0
 
+    @property
+    def _is_triangular(self) -> bool:
+        """Whether to whiten by a triangular matrix, whose zeros save nearly half the work."""
+        return len(self.scale) > 2 * _PANEL and self.variances.min() > _WELL_CONDITIONED
+
     @cached_property
     def _whitener(self) -> Array:
+        if self._is_triangular:
+            return np.linalg.cholesky(self._precision)
         return self.axes / np.sqrt(self.variances)
 
     @cached_property
@@ -250,7 +271,8 @@ class Scatter:
         if self.is_wide:
             lost = self.axes * np.sqrt(np.maximum(1 / self.floor - 1 / self.variances, 0))
             return np.eye(len(lost)) / self.floor - lost @ lost.T
-        return self._whitener @ self._whitener.T
+        root = self.axes / np.sqrt(self.variances)
+        return root @ root.T
 
 
 class Completion(NamedTuple):
@@ -262,15 +284,21 @@ class Completion(NamedTuple):
     doubt: Array  # the sum of the covariances, for each cell filled; empty unless asked for
 
 
-def _runs(rows: Array) -> tuple[Codes, Codes]:
-    """An order that puts rows with the same gaps together, and at each run's start its length."""
+def _runs(rows: Array) -> tuple[Codes, Codes, bool]:
+    """An order that puts rows with the same gaps together, and at each run's start its length.
+
+    Also whether any row may have both gaps and cells.
+    """
     if rows.shape[1] <= _FEW_COLUMNS:
-        return np.arange(len(rows)), np.ones(len(rows), np.intp)
-    patterns = digests(np.packbits(np.isnan(rows), axis=1).astype(np.float64))
-    order, runs = patterns.argsort(), np.zeros(len(rows), np.intp)
+        return np.arange(len(rows)), np.ones(len(rows), np.intp), True
+    gaps = np.isnan(rows)
+    (gappy,) = gaps.any(axis=1).nonzero()
+    gaps, runs = gaps[gappy], np.zeros(len(gappy), np.intp)
+    patterns = digests(np.packbits(gaps, axis=1).astype(np.float64))
+    order = patterns.argsort()
     _, starts, lengths = np.unique(patterns[order], return_index=True, return_counts=True)
     runs[starts] = lengths
-    return order, runs
+    return gappy[order], runs, not gaps.all()
 
 
 def _reciprocal(deviations: Array) -> Array:

@@ -42,7 +42,7 @@ def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | Non
         weights * np.where([*map(bool, own)], rows.totals / rows.distinct_counts, 1)[sample.codes]
     )
     scored = scored_rows(sample, effort=3)  # There is only one path to score.
-    left_out = family.left_out(estimates, pulls, family.positions, scored, filled[scored])
+    left_out = family.left_out(estimates, pulls, family.positions, scored)
     losses = brier_losses(left_out, sample.codes[scored], family.shares, weights[scored])
     position = float(model_weights(losses, family.log_prior) @ family.positions)
 
@@ -52,7 +52,7 @@ def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | Non
             f"{small} of the {len(own)} classes had too few rows for {method_name(estimator)}. "
             "Each took the mean and covariance of its rows that the pooled fit finds ordinary."
         )
-    left_out = family.left_out(estimates, pulls, np.array([position]), scored, filled[scored])[0]
+    left_out = family.left_out(estimates, pulls, np.array([position]), scored)[0]
     estimates = family.shrink(estimates, position)
     rule, screen = family.rule(estimates), Screen.calibrate(estimates, rows)
     changes = left_out.T - rule.log_likelihoods(filled[scored])

@@ -24,6 +24,8 @@ _STEPS = np.array([-3.5, -2.0, -1.0, 0.0, 1.0, 2.0, 3.5])
 # Classification wants more shrinkage than likelihood does once there are under 10 rows a column.
 _ROWS_PER_COLUMN = 10
 _MOST_CROWDED = 0.25
+# Cells that differ by less than this many scales are the same.
+_ROUND_OFF = 1e-11
 
 
 class Family(ABC):
@@ -59,26 +61,33 @@ class Family(ABC):
         weights: Array,
         positions: Array,
         rows: Codes,
-        seen: Array,
+        seen: Array | None = None,
         folds: Codes | None = None,
     ) -> Array:
         """Log-likelihoods (positions, classes, rows) of some rows, each left out with its group.
 
-        `estimates` are the fit under `weights`, and `seen` has the rows as they are to be scored.
-        With groups or `folds`, the fit is made again without each fold.
+        `estimates` are the fit under `weights`. `seen` has the rows as they are to be scored, if
+        that is not as they were fitted. With groups or `folds`, the fit is made again without each
+        fold.
         """
-        scored = ScoredRows(self.X[rows], seen, self.sample.codes[rows], weights[rows])
         folds = self.sample.folds if folds is None else folds
         if folds is None:
-            return self._left_out(estimates, scored, positions)
+            return self._left_out(estimates, self._scored(weights, rows, seen), positions)
         results = np.empty((len(positions), len(self.shares), len(rows)))
         for fold in np.unique(folds[rows]):
-            own = folds[rows] == fold
-            part = scored.take(own)._replace(weights=np.zeros(own.sum()))
-            results[:, :, own] = self._left_out(
-                self.fit(weights * (folds != fold)), part, positions
-            )
+            own, others = folds[rows] == fold, weights * (folds != fold)
+            part = self._scored(others, rows[own], None if seen is None else seen[own])
+            results[:, :, own] = self._left_out(self.fit(others), part, positions)
         return results
+
+    def _scored(self, weights: Array, rows: Codes, seen: Array | None = None) -> ScoredRows:
+        fitted, codes = self.X.take(rows, axis=0), self.sample.codes[rows]
+        if seen is None:
+            return ScoredRows(fitted, codes, weights[rows], rows[:0], fitted[:0])
+        with np.errstate(over="ignore"):
+            differs = np.abs(seen - fitted) > _ROUND_OFF * self.sample.scale
+        (changed,) = differs.any(axis=1).nonzero()
+        return ScoredRows(fitted, codes, weights[rows], changed, seen[changed])
 
     @staticmethod
     @abstractmethod
@@ -167,8 +176,7 @@ class Quadratic(Family):
     ) -> None:
         super().__init__(sample, residuals, weights)
         # The pooled scatter is shrunk as suits the linear rule.
-        rows = scored_rows(sample)
-        scored = ScoredRows(self.X[rows], self.X[rows], sample.codes[rows], weights[rows])
+        scored = self._scored(weights, scored_rows(sample))
         left_out = linear_left_out(self.pooled, scored, expit(self.positions))
         losses = brier_losses(left_out, scored.codes, self.shares, scored.weights)
         self.intensity = float(expit(model_weights(losses, self.log_prior) @ self.positions))

@@ -12,25 +12,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustda._types import Array, Codes, Mask
+from robustda._types import Array, Codes
 from robustda.core.moments import Estimate, standardise
 from robustda.covariance.shrinkage import ShrinkagePath
 
-# Standardised rows that lie nearer than this are the same row.
-_ROUND_OFF = 1e-11
-
 
 class ScoredRows(NamedTuple):
-    """Complete rows as the fit saw them, with their weights there, and as `predict` sees them."""
+    """Complete rows as the fit saw them, with their weights there.
+
+    `predict` may see some rows otherwise. Those are at the positions `changed`, and are `seen`.
+    """
 
     fitted: Array
-    seen: Array
     codes: Codes
     weights: Array
-
-    def take(self, rows: Codes | Mask | slice) -> ScoredRows:
-        """Some of the rows."""
-        return ScoredRows(self.fitted[rows], self.seen[rows], self.codes[rows], self.weights[rows])
+    changed: Codes
+    seen: Array
 
 
 def linear_left_out(estimate: Estimate, rows: ScoredRows, intensities: Array) -> Array:
@@ -41,7 +38,7 @@ def linear_left_out(estimate: Estimate, rows: ScoredRows, intensities: Array) ->
     path = ShrinkagePath(scatter.axes, scatter.variances, intensities)
     standardised = _standardised(rows, estimate.centres, scatter.scale)
     classes = np.arange(len(estimate.centres))
-    return _log_likelihoods(path, *standardised, rows.codes, classes, pull, inflation)
+    return _log_likelihoods(path, rows, standardised, classes, pull, inflation)
 
 
 def quadratic_left_out(
@@ -49,8 +46,7 @@ def quadratic_left_out(
 ) -> Array:
     """Under each class's own scatter, blended with the pooled one by `shares` (shrinkages, K)."""
     common = pooled.scatter
-    *white, changed = _standardised(rows, pooled.centres, common.scale)
-    white = [common.whiten(part) for part in white]
+    white = [common.whiten(part) for part in _standardised(rows, pooled.centres, common.scale)]
     inflation = pooled.inflation(rows.codes, rows.weights)
     results = np.empty((len(shares), len(own), len(rows.codes)))
     for k, (estimate, share) in enumerate(zip(own, shares.T, strict=True)):
@@ -61,31 +57,23 @@ def quadratic_left_out(
         pull += share[:, None] * (1 - pooled.shrinkage) / pooled.degrees_of_freedom
         pull *= rows.weights * inflation
         path = ShrinkagePath(axes.T, roots**2, share)
-        results[:, [k]] = _log_likelihoods(
-            path, white[0], white[1], white[2], changed, rows.codes, np.array([k]), pull, inflation
-        )
+        results[:, [k]] = _log_likelihoods(path, rows, white, np.array([k]), pull, inflation)
     return results
 
 
-def _standardised(
-    rows: ScoredRows, centres: Array, scale: Array
-) -> tuple[Array, Array, Array, Codes]:
-    """The fitted residuals, the centres, and the seen residuals of the rows where those differ."""
-    fitted = standardise(rows.fitted, rows.codes, centres, scale)[0]
-    changes = standardise(rows.seen, rows.codes, centres, scale)[0]
-    changes -= fitted
-    (changed,) = (np.einsum("ij,ij->i", changes, changes) > _ROUND_OFF**2).nonzero()
-    seen = standardise(rows.seen[changed], rows.codes[changed], centres, scale)[0]
-    return fitted, (centres - centres.sum(axis=0) / len(centres)) / scale, seen, changed
+def _standardised(rows: ScoredRows, centres: Array, scale: Array) -> list[Array]:
+    """The fitted residuals, the seen ones, and the centres."""
+    return [
+        standardise(rows.fitted, rows.codes, centres, scale)[0],
+        standardise(rows.seen, rows.codes[rows.changed], centres, scale)[0],
+        (centres - centres.sum(axis=0) / len(centres)) / scale,
+    ]
 
 
 def _log_likelihoods(
     path: ShrinkagePath,
-    fitted: Array,
-    centres: Array,
-    changed_residuals: Array,
-    changed: Codes,
-    codes: Codes,
+    rows: ScoredRows,
+    standardised: Sequence[Array],
     targets: Codes,
     pull: Array,
     inflation: Array,
@@ -93,29 +81,48 @@ def _log_likelihoods(
     """For the target classes, once each row has taken ``pull r rᵀ`` out of the scatter S.
 
     With e a row's offset from a centre, Sherman and Morrison's formula gives its squared distance
-    as ``eᵀS⁻¹e + pull (eᵀS⁻¹r)² / (1 - pull rᵀS⁻¹r)``.
+    as ``eᵀS⁻¹e + pull (eᵀS⁻¹r)² / (1 - pull rᵀS⁻¹r)``. Below, `sr` stands for ``sᵀS⁻¹r``, and so
+    on, where s is the residual as seen, o the row's own centre and c a target's: e is s + o - c.
     """
-    r, centres = path.coordinates(fitted), path.coordinates(centres)
-    seen = r.copy()
-    seen[changed] = path.coordinates(changed_residuals)
-    remainder = np.maximum(1 - pull * path.products(r, r), 1e-6)
+    (r, s, centres), codes, changed = map(path.coordinates, standardised), rows.codes, rows.changed
+    weighted = (centres[targets] * path.precisions[:, None]).reshape(-1, centres.shape[1])
+
+    def with_targets(vectors: Array) -> Array:
+        return (weighted @ vectors.T).reshape(len(pull), len(targets), -1)
+
+    def with_own(vectors: Array, codes: Codes, products: Array) -> Array:
+        if len(targets) < len(centres):
+            return path.products(centres.take(codes, axis=0), vectors)
+        return products[:, codes, np.arange(len(codes))]
+
+    rr, cr, lengths = path.products(r, r), with_targets(r), path.products(centres, centres)
+    sr, ss, cs = rr, rr, cr
+    if len(changed):
+        sr, ss, cs = rr.copy(), rr.copy(), cr.copy()
+        sr[:, changed], ss[:, changed] = path.products(s, r[changed]), path.products(s, s)
+        cs[:, :, changed] = with_targets(s)
+    own_r = with_own(r, codes, cr)
+    own_s = own_r.copy()
+    own_s[:, changed] = with_own(s, codes[changed], cs[:, :, changed])
+    remainder = np.maximum(1 - pull * rr, 1e-6)
     gain = pull / remainder
 
-    x, centres = seen + centres.take(codes, axis=0), centres[targets]
-    weighted = centres * path.precisions[:, None]
-    distances = path.products(x, r)[:, None] - weighted @ r.T
+    distances = cr - (sr + own_r)[:, None]
     distances *= distances
     distances *= gain[:, None]
-    distances -= 2 * weighted @ x.T
-    distances += path.products(x, x)[:, None]
-    distances += path.products(centres, centres)[:, :, None]
+    few_classes = len(centres) < len(codes)
+    cs += with_targets(centres).take(codes, axis=2) if few_classes else with_targets(centres[codes])
+    cs *= 2
+    distances -= cs
+    distances += (ss + 2 * own_s + lengths.take(codes, axis=1))[:, None]
+    distances += lengths[:, targets, None]
 
-    # Without the row, its own class's centre moves away from it.
-    own = np.flatnonzero((codes >= targets[0]) & (codes <= targets[-1]))
-    r = r.take(own, axis=0)
-    e = seen.take(own, axis=0) + (inflation[own, None] - 1) * r
-    own_distances = path.products(e, e) + gain[:, own] * path.products(e, r) ** 2
-    distances[:, codes[own] - targets[0], own] = own_distances
+    # Without the row, its own class's centre moves away from it, so that e is s + moved r.
+    moved = inflation - 1
+    er = sr + moved * rr
+    (own,) = ((codes >= targets[0]) & (codes <= targets[-1])).nonzero()
+    own_distances = ss + moved * (sr + er) + gain * er * er
+    distances[:, codes[own] - targets[0], own] = own_distances.take(own, axis=1)
     distances += (np.log(remainder) + path.log_determinants[:, None])[:, None]
     distances *= -0.5
     return distances

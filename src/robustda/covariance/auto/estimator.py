@@ -6,7 +6,7 @@ from functools import partial
 from robustda._types import Array, Codes
 from robustda.core.moments import Estimate, Moments
 from robustda.core.rows import Rows
-from robustda.covariance.auto.reweighting import consistency, filling_estimate
+from robustda.covariance.auto.reweighting import consistency, filling_estimate, tame_residuals
 from robustda.covariance.auto.trimming import TrimmedFit, trim
 from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.shrinkage import likeliest_shrinkage
@@ -34,16 +34,15 @@ class Auto(CovarianceEstimator):
         """Centres and one scatter."""
         sample = rows.sample.distinct
         trimmed, distances = trim(sample)
-        tame = trimmed.fences.blank(sample.X, sample.codes)
         weights = sample.weights * distances.ordinary
-        about = filling_estimate(sample, trimmed, tame, weights)
-        residuals = about.residuals(tame, sample.codes)
+        about = filling_estimate(sample, trimmed, weights)
+        residuals = tame_residuals(about, trimmed, distances, sample.X, sample.codes)
         estimate = sample.fit(residuals, weights)
         intensity = likeliest_shrinkage(estimate, residuals, weights)
         if rows.is_sampled:
             estimate = rows.refit(about, partial(_moments, trimmed, about, sample.is_wide))
             # The odds of the shrinkage fall in proportion to the rows.
-            ratio = rows.distinct_counts.sum() / len(tame)
+            ratio = rows.distinct_counts.sum() / len(weights)
             intensity /= intensity + (1 - intensity) * ratio
         estimate = estimate.shrunk(intensity)
         factor = consistency(lambda rows: 1.0 * rows.ordinary, distances, sample.measured.sum())
@@ -53,5 +52,6 @@ class Auto(CovarianceEstimator):
 def _moments(
     trimmed: TrimmedFit, about: Estimate, wide: bool, X: Array, codes: Codes, weights: Array
 ) -> Moments:
-    residuals = about.residuals(trimmed.fences.blank(X, codes), codes)
-    return residuals.moments(weights * trimmed.measure(X, codes).ordinary, wide)
+    distances = trimmed.measure(X, codes, about is trimmed.estimate)
+    residuals = tame_residuals(about, trimmed, distances, X, codes)
+    return residuals.moments(weights * distances.ordinary, wide)

@@ -1,7 +1,6 @@
 """From trimming to a scatter: fill in the gaps, and make up for the rows that were trimmed."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtri
@@ -18,10 +17,16 @@ _NORMAL_POINTS = 201
 _MOST_STEPS, _FEWEST_ROWS = 2e8, 300
 
 
-def filling_estimate(sample: Sample, trimmed: TrimmedFit, X: Array, weights: Array) -> Estimate:
-    """An estimate for all the columns of X, the sample's rows, to fill in missing cells by."""
+def filling_estimate(
+    sample: Sample, trimmed: TrimmedFit, weights: Array, X: Array | None = None
+) -> Estimate:
+    """An estimate for all the sample's columns, to fill in the missing cells of X by.
+
+    By default X has the sample's rows, without the cells that are wild for their class.
+    """
     if sample.measured.all():
         return trimmed.estimate
+    X = trimmed.fences.blank(sample.X, sample.codes) if X is None else X
     residuals: Residuals = sample.start.residuals(X, sample.codes)
     if residuals.completion is None:
         return sample.start
@@ -29,32 +34,56 @@ def filling_estimate(sample: Sample, trimmed: TrimmedFit, X: Array, weights: Arr
     return estimate.shrunk(likeliest_shrinkage(estimate, residuals, weights))
 
 
+def tame_residuals(
+    about: Estimate, trimmed: TrimmedFit, distances: RowDistances, X: Array, codes: Codes
+) -> Residuals:
+    """Rows, with the cells that are wild for their class filled in, given where they stand."""
+    known = distances.residuals if about is trimmed.estimate else None
+    return filled_in(about, known.cells if known else trimmed.fences.blank(X, codes), codes, known)
+
+
 def filled_in(
     about: Estimate, X: Array, codes: Codes, earlier: Residuals | None = None
 ) -> Residuals:
-    """`about.residuals` of a sample's rows, with short cuts where their gaps are very many.
+    """`about.residuals` of some rows, with short cuts where their gaps are very many.
 
     `earlier` are the same rows about the same estimate, with perhaps other cells missing.
     """
+    is_known = earlier is not None and earlier.cells is X
+    if earlier and is_known and not _lacks_doubt(earlier):
+        return earlier
+    if X.shape[1] ** 3 * len(X) < 2 * _MOST_STEPS or about.scatter.is_wide:
+        return about.residuals(X, codes)
     missing = np.isnan(X)
     counts = missing.sum(axis=1, dtype=np.float64)
-    step = min(int(counts @ counts**2 / _MOST_STEPS), int(np.count_nonzero(counts) / _FEWEST_ROWS))
-    if step < 2 or about.scatter.is_wide:
+    (gappy,) = ((counts > 0) & (counts < X.shape[1])).nonzero()
+    step = min(int(np.sum(counts[gappy] ** 3) / _MOST_STEPS), len(gappy) // _FEWEST_ROWS)
+    if step < 2 and not is_known:
         return about.residuals(X, codes)
-    few = np.flatnonzero((counts > 0) & (counts < X.shape[1]))[::step]
-    if not (completion := about.residuals(X[few], codes[few]).completion):
-        return about.residuals(X, codes)
-    # Each column's doubt is in proportion to its gaps in all the rows, not in those few.
-    in_all, in_few = missing[counts < X.shape[1]].sum(axis=0), missing[few].sum(axis=0)
-    factors = np.sqrt(in_all / in_all.sum() * in_few.sum() / np.maximum(in_few, 1))
-    doubt = completion.doubt * factors * factors[:, None]
-    if earlier and earlier.completion:
-        filled = earlier.filled()
-        changed = np.abs(filled - X) > 1e-9 * about.scatter.scale
-        same = (earlier.completion.counts == counts) & ~changed.any(axis=1)
-        X = np.where(missing & same[:, None], filled, X)
-    residuals = Residuals.about(X, codes, about.centres, about.scatter)
-    return replace(residuals, completion=Completion(counts, counts[:0], counts[:0], doubt))
+    few = gappy[:: max(step, 1)]
+    doubt = np.empty((0, 0))
+    if completion := about.residuals(X[few], codes[few]).completion:
+        # Each column's doubt is in proportion to its gaps in all the rows, not in those few.
+        in_all, in_few = missing[gappy].sum(axis=0), missing[few].sum(axis=0)
+        factors = np.sqrt(in_all / in_all.sum() * in_few.sum() / np.maximum(in_few, 1))
+        doubt = completion.doubt * factors * factors[:, None]
+    if earlier and is_known:
+        values = earlier.values
+    elif earlier:
+        (changed,) = ((earlier.cells != X) & ~(missing & np.isnan(earlier.cells))).any(1).nonzero()
+        values = earlier.values.copy()
+        values[changed] = Residuals.about(
+            X[changed], codes[changed], about.centres, about.scatter
+        ).values
+    else:
+        values = Residuals.about(X, codes, about.centres, about.scatter).values
+    completion = Completion(counts, counts[:0], counts[:0], doubt)
+    return Residuals(values, codes, about.centres, about.scatter, completion, X)
+
+
+def _lacks_doubt(residuals: Residuals) -> bool:
+    completion = residuals.completion
+    return completion is not None and not completion.doubt.size and not residuals.scatter.is_wide
 
 
 def consistency(

@@ -11,6 +11,7 @@ from robustda._types import Array, Codes, Mask
 from robustda.core.classes import class_quantiles
 from robustda.core.moments import Estimate, Residuals
 from robustda.core.sample import Sample
+from robustda.core.sharing import remembered
 from robustda.covariance.auto.clusters import find_clusters
 from robustda.covariance.shrinkage import likeliest_shrinkage, oracle_shrinkage
 from robustda.outliers.cells import Fences
@@ -20,6 +21,7 @@ _CONCENTRATIONS = 3
 _GROWTHS = 3
 # With more columns than this, steps are dear, and a phase ends once this few rows change sides.
 _MANY_COLUMNS, _SETTLED = 100, 0.01
+_AMPLE_ROWS = 4  # for each column
 # The shares of each class that form its core, and beyond which a search for a cluster begins.
 _CORE_SHARE, _SEED_SHARE = 0.6, 0.75
 # The share of good rows that trimming keeps.
@@ -38,6 +40,7 @@ class RowDistances(NamedTuple):
     over_cutoff: Array  # the squared distance over the class's cutoff
     over_median: Array  # the squared distance over the class's median one
     clustered: Mask  # whether the row is in a group that stands apart
+    residuals: Residuals | None = None  # the measured columns, with wild cells filled in
 
     @property
     def ordinary(self) -> Mask:
@@ -61,21 +64,23 @@ class TrimmedFit:
     directions: Array
     boundaries: Array
 
-    def measure(self, X: Array, codes: Codes) -> RowDistances:
-        """Where these rows stand."""
+    def measure(self, X: Array, codes: Codes, for_moments: bool = False) -> RowDistances:
+        """Where these rows stand. `for_moments` says that their residuals will be fitted."""
         tame, penalty = _without_wild_cells(self.fences, self.columns, X, codes)
-        residuals = Residuals.about(tame, codes, self.estimate.centres, self.estimate.scatter)
-        white = self.estimate.scatter.whiten(residuals.values)
+        estimate, with_doubt = self.estimate, for_moments and tame.shape[1] <= _MANY_COLUMNS
+        residuals = Residuals.about(tame, codes, estimate.centres, estimate.scatter, with_doubt)
+        white = estimate.scatter.whiten(residuals.values)
         distances = residuals.distances(white) + penalty
         clustered = np.zeros(len(X), bool)
         if np.isfinite(self.boundaries).any():
             positions = np.einsum("ij,ij->i", white, self.directions.take(codes, axis=0))
             clustered = positions > self.boundaries[codes]
         return RowDistances(
-            distances / self.cutoffs[codes], distances / self.medians[codes], clustered
+            distances / self.cutoffs[codes], distances / self.medians[codes], clustered, residuals
         )
 
 
+@remembered
 def trim(whole: Sample) -> tuple[TrimmedFit, RowDistances]:
     """Concentrate on each class's nearest rows, then readmit all that are not far or clustered.
 
@@ -93,6 +98,8 @@ def trim(whole: Sample) -> tuple[TrimmedFit, RowDistances]:
     estimate, clustered = sample.start, np.zeros(len(tame), bool)
     weights: Array = np.zeros(len(tame))
     ordinary, step, hurried = clustered, 0, tame.shape[1] > _MANY_COLUMNS
+    # A core with enough rows, and no gaps to fill, need not grow if it confirms the last verdict.
+    core_suffices = hurried and len(tame) >= _AMPLE_ROWS * tame.shape[1] and not sample.has_missing
     while True:
         if has_ties:
             estimate = replace(estimate, scatter=estimate.scatter.widened(sample.tie_deviations))
@@ -112,21 +119,21 @@ def trim(whole: Sample) -> tuple[TrimmedFit, RowDistances]:
         previous, ordinary = ordinary, (distances <= cutoff) & ~clustered
         changed = np.count_nonzero(ordinary != previous) / len(tame)
         settled = changed <= _SETTLED if hurried else not (changed or sample.has_missing)
-        if step == _CONCENTRATIONS + _GROWTHS or (settled and step > _CONCENTRATIONS):
+        is_final = step > (0 if core_suffices else _CONCENTRATIONS)
+        if step == _CONCENTRATIONS + _GROWTHS or (settled and is_final):
             break
         step = max(step, _CONCENTRATIONS) if settled and hurried else step
-        if step < _CONCENTRATIONS:
-            weights = 1.0 * (in_core & (distances < _CORE_REACH * cutoff) & ~clustered)
-            estimate = sample.fit(residuals, weights)
-            least = 0.0 if step else _FIRST_SHRINKAGE
-            estimate = estimate.shrunk(max(oracle_shrinkage(estimate), least))
+        core = in_core & (distances < _CORE_REACH * cutoff) & ~clustered
+        weights = 1.0 * (core if step < _CONCENTRATIONS else ordinary)
+        estimate = sample.fit(residuals, weights)
+        if step < _CONCENTRATIONS and not core_suffices:
+            intensity = max(oracle_shrinkage(estimate), 0.0 if step else _FIRST_SHRINKAGE)
         else:
-            weights = 1.0 * ordinary
-            estimate = sample.fit(residuals, weights)
-            estimate = estimate.shrunk(likeliest_shrinkage(estimate, residuals, weights))
+            intensity = likeliest_shrinkage(estimate, residuals, weights)
+        estimate = estimate.shrunk(intensity)
         step += 1
     fit = TrimmedFit(fences, columns, estimate, medians, cutoffs, directions, boundaries)
-    return fit, RowDistances(distances / cutoff, distances / medians[codes], clustered)
+    return fit, RowDistances(distances / cutoff, distances / medians[codes], clustered, residuals)
 
 
 def _nothing_to_trim(sample: Sample, fences: Fences) -> tuple[TrimmedFit, RowDistances]:

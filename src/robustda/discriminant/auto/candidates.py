@@ -11,7 +11,7 @@ import numpy as np
 from robustda._types import Array, Codes, Mask
 from robustda.core.moments import Estimate, Residuals
 from robustda.core.sample import Sample
-from robustda.covariance.auto.reweighting import filled_in, filling_estimate
+from robustda.covariance.auto.reweighting import filled_in, filling_estimate, tame_residuals
 from robustda.covariance.auto.trimming import RowDistances, TrimmedFit
 from robustda.discriminant.families import Family
 from robustda.discriminant.model_average import brier_losses, model_weights, scored_rows
@@ -78,16 +78,10 @@ class Candidate:
         """The unshrunk fit under any weights."""
         return self.estimates if weights is self.weights else self.family.fit(weights)
 
-    def filled(self, rows: Codes) -> Array:
-        """Some rows with their gaps and wild cells filled in, with no regard to their labels."""
-        if np.array_equal(rows, self.rows):
-            return self._as_predicted[0]
-        return self._filler.filled(self.fences.blank(self.family.sample.X[rows]))
-
     @property
-    def _filler(self) -> LinearRule:
-        pooled = self.family.pooled.shrunk(self.family.likeliest)
-        return LinearRule(pooled.centres, pooled.scatter, self.family.shares)
+    def seen(self) -> Array:
+        """The scored rows, with gaps and wild cells filled in with no regard to their labels."""
+        return self._as_predicted[0]
 
     @cached_property
     def _as_predicted(self) -> tuple[Array, Array | float]:
@@ -98,7 +92,8 @@ class Candidate:
         if not len(gappy):
             return X, 0.0
         gaps, correction = X[gappy], np.zeros((len(X), len(family.shares)))
-        X[gappy] = filled = self._filler.filled(gaps)
+        pooled = family.pooled.shrunk(family.likeliest)
+        X[gappy] = filled = LinearRule(pooled.centres, pooled.scatter, family.shares).filled(gaps)
         rule = family.rule(family.shrink(self.estimates, float(family.positions.mean())))
         correction[gappy] = rule.log_likelihoods(gaps) - rule.log_likelihoods(filled)
         return X, correction.T
@@ -113,27 +108,30 @@ def candidates(
     tell the class. The third sets nothing aside.
     """
     X, codes, everything = sample.X, sample.codes, np.ones(len(sample.X), bool)
-    latest: dict[Estimate, Residuals] = {}
 
-    def candidate(trims: bool, fences: Fences, tame: Array, kept: Mask) -> Candidate:
-        weights = sample.weights * kept
-        about = filling_estimate(sample, trimmed, tame, weights)
-        latest[about] = filled_in(about, tame, codes, latest.get(about))
-        return Candidate(trims, fences, about, make_family(sample, latest[about], weights), weights)
+    def rival(fences: Fences, tame: Array, last: Candidate) -> Candidate:
+        about = filling_estimate(sample, trimmed, sample.weights, tame)
+        residuals = filled_in(
+            about, tame, codes, last.family.residuals if about is last.about else None
+        )
+        family = make_family(sample, residuals, sample.weights)
+        return Candidate(False, fences, about, family, sample.weights)
 
-    tame = trimmed.fences.blank(X, codes)
+    weights = sample.weights * distances.ordinary
+    about = filling_estimate(sample, trimmed, weights)
+    residuals = tame_residuals(about, trimmed, distances, X, codes)
     fences = trimmed.fences.stretched(sample, distances.ordinary)
     # Where wild cells are common even so, a far cell is likelier one of them than part of a tail.
     if fences.counts(X).sum() > _COMMON_CELLS * len(X) * max(sample.measured.sum(), 1) + _FEW_CELLS:
         fences = trimmed.fences
-    yield candidate(True, fences, tame, distances.ordinary)
-    if tame is X and distances.ordinary.all():
+    yield (last := Candidate(True, fences, about, make_family(sample, residuals, weights), weights))
+    if residuals.cells is X and distances.ordinary.all():
         return
     fences = trimmed.fences.stretched(sample, everything).opened(sample)
     tame = fences.blank(X)
-    yield candidate(False, fences, tame, everything)
+    yield (last := rival(fences, tame, last))
     if tame is not X:
-        yield candidate(False, fences.enclosing(sample), X, everything)
+        yield rival(fences.enclosing(sample), X, last)
 
 
 def has_gross_outliers(distances: RowDistances) -> bool:
@@ -163,14 +161,26 @@ def choose_candidate(
         table = brier_losses(candidate.left_out, codes, family.shares, weights[rows])
         return model_weights(table, family.log_prior) @ table
 
-    least, far = losses(best), (weights < best.family.sample.weights)[best.rows]
+    sample, weights_scored, least = best.family.sample, weights[best.rows], losses(best)
+    far = weights_scored < sample.weights[best.rows]
     mostly_wild = _are_gross(np.isinf(distances.over_cutoff), distances)
     margin = (_GROSS_MARGIN if mostly_wild else _MARGIN) * least.sum()
-    if far.mean() < _FEW_ROWS and least @ far <= margin:
-        return best  # No rival could gain enough.
+    # Keeping a few rows, or gross ones, can help with none but those rows themselves.
+    hope = least @ far if far.mean() < _FEW_ROWS or mostly_wild else np.inf
+    if hope <= margin:
+        return best
+    # Gross rows are no easier to classify than the others, unless their extremes tell the class.
+    usual = (least @ ~far) / (weights_scored @ ~far or 1) * (weights_scored @ far)
+    if mostly_wild and hope - usual <= margin and not _extremes_tell(best):
+        return best
     for rival in rivals:
         gains = least - losses(rival)
         noise = _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
         if gains.sum() > max(noise, margin, 1e-6):
             best, least = rival, least - gains
     return best
+
+
+def _extremes_tell(candidate: Candidate) -> bool:
+    fences, opened = candidate.fences, candidate.fences.opened(candidate.family.sample)
+    return bool(np.any(opened.low < fences.low) or np.any(opened.high > fences.high))

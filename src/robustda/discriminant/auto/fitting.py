@@ -10,6 +10,7 @@ from robustda._types import Array, Codes
 from robustda.core.copies import digests
 from robustda.core.moments import Estimate
 from robustda.core.rows import Rows
+from robustda.core.sharing import remembered
 from robustda.covariance.auto.reweighting import consistency
 from robustda.covariance.auto.trimming import trim
 from robustda.covariance.iteration import resized
@@ -26,7 +27,14 @@ from robustda.discriminant.auto.last_pass import fit_all_rows
 from robustda.discriminant.auto.notes import describe
 from robustda.discriminant.auto.weighting import ModelAverage, average_models
 from robustda.discriminant.base import Fitted
-from robustda.discriminant.calibration import LeftOut, calibrate, choose_taper, dependence, hedged
+from robustda.discriminant.calibration import (
+    Calibration,
+    LeftOut,
+    calibrate,
+    choose_taper,
+    dependence,
+    hedged,
+)
 from robustda.discriminant.model_average import scored_rows
 from robustda.discriminant.rule import LinearRule, QuadraticRule, tapered
 from robustda.outliers.screen import Screen
@@ -40,6 +48,12 @@ def fit_auto(rows: Rows, make_family: MakeFamily, hedge: bool = True) -> Fitted:
 
     A caller that calibrates the result again has no use for `hedge`, the last softening.
     """
+    fitted, unhedged = _fit(rows, make_family)
+    return fitted if hedge else fitted._replace(calibration=unhedged)
+
+
+@remembered
+def _fit(rows: Rows, make_family: MakeFamily) -> tuple[Fitted, Calibration]:
     # 1. Find the far rows and wild cells.
     sample = rows.sample.distinct
     trimmed, distances = trim(sample)
@@ -93,8 +107,8 @@ def fit_auto(rows: Rows, make_family: MakeFamily, hedge: bool = True) -> Fitted:
         rule = replace(rule, taper=choose_taper(left_out, codes, weights))
         left_out = tapered(left_out, rule.taper)
     evidence = weights / dependence(sample, scored, left_out)
-    calibration = calibrate(left_out, codes, evidence, rows.shares, keep_boundary=bool(floods))
-    if hedge and len(spared := np.flatnonzero(weights == 0)):
+    calibration = unhedged = calibrate(left_out, codes, evidence, rows.shares, bool(floods))
+    if len(spared := np.flatnonzero(weights == 0)):
         real = sample.weights[scored].copy()
         real[spared] *= ~screen.flags(X[spared], codes[spared])
         calibration = hedged(calibration, left_out, codes, real, rows.shares)
@@ -103,7 +117,7 @@ def fit_auto(rows: Rows, make_family: MakeFamily, hedge: bool = True) -> Fitted:
     notes.append(family.describe(estimates, position))
     left_out = left_out - left_out.max(axis=1, keepdims=True)
     record = LeftOut(scored, digests(X), codes, weights, left_out)
-    return Fitted(rule, screen, notes, calibration, candidate.fences, record)
+    return Fitted(rule, screen, notes, calibration, candidate.fences, record), unhedged
 
 
 def _optimism(
@@ -114,6 +128,8 @@ def _optimism(
     # The closed form leaves a row out of all but the columns' variances. With more columns than
     # rows, that alone would pass for a signal.
     folds = sample.deal() if sample.is_wide else sample.folds
-    seen = candidate.filled(rows)
+    # How a row's gaps were filled barely moves its gain, so thousands are not filled in afresh.
+    seen = candidate.seen if len(rows) == len(candidate.rows) else None
     left_out = family.left_out(estimates, average.weights, np.array([position]), rows, seen, folds)
-    return family.rule(family.shrink(estimates, position)).log_likelihoods(seen) - left_out[0].T
+    rule = family.rule(family.shrink(estimates, position))
+    return rule.log_likelihoods(family.X[rows] if seen is None else seen) - left_out[0].T

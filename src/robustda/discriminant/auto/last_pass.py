@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from robustda._types import Array, Codes
 from robustda.core.moments import Estimate, Residuals
 from robustda.core.rows import Rows
+from robustda.covariance.auto.reweighting import filled_in, tame_residuals
 from robustda.covariance.auto.trimming import TrimmedFit
 from robustda.discriminant.auto.candidates import Candidate
 from robustda.discriminant.auto.weighting import Weighting
@@ -37,10 +38,12 @@ class _Sums:
     wide: bool
 
     def __call__(self, X: Array, codes: Codes, weights: Array) -> NDArray[np.object_]:
-        trims = self.weighting.trims
-        tame = self.trimmed.fences.blank(X, codes) if trims else self.fences.blank(X)
-        labels = self.weighting.label_probabilities(tame, codes)
-        weights = weights * self.weighting.weights(self.trimmed.measure(X, codes), labels)
-        return self.moments(
-            self.about.residuals(tame, codes), weights * self.per_weight[codes], self.wide
-        )
+        about, trimmed, trims = self.about, self.trimmed, self.weighting.trims
+        distances = trimmed.measure(X, codes, trims and about is trimmed.estimate)
+        if trims:
+            residuals = tame_residuals(about, trimmed, distances, X, codes)
+        else:
+            residuals = filled_in(about, self.fences.blank(X), codes)
+        labels = self.weighting.label_probabilities(residuals.cells, codes)
+        weights = weights * self.weighting.weights(distances, labels) * self.per_weight[codes]
+        return self.moments(residuals, weights, self.wide)

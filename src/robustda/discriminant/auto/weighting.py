@@ -27,6 +27,8 @@ _LABEL_ROUNDS, _LONGEST_RUN = 2, 10
 _SHRINKAGE_PER_FLIP = 4.0
 # Weights that vary by less than this share of their mean give the plain fit again.
 _NEGLIGIBLE_CHANGE = 0.07
+# The taper changes every weight a little. On hundreds of normal columns it does no more than this.
+_NEGLIGIBLE_TAPER = 0.12
 _NEGLIGIBLE_FLIP_RATE = 0.01
 
 
@@ -114,14 +116,15 @@ def average_models(
         width = len(family.shares) // min(len(estimates), _LONGEST_RUN)
         for part in chunks(len(unscored), family.X.shape[1], width):
             own = unscored[part]
-            left_out = family.left_out(estimates, weights, np.array([position]), own, family.X[own])
+            left_out = family.left_out(estimates, weights, np.array([position]), own)
             probabilities[own] = noise.label_probabilities(left_out[0], sample.codes[own])
         weights = plain * probabilities
         estimates = family.fit(weights)
         by_label = candidate.score(estimates, weights)
 
     table = [losses(candidate.left_out)] * 4
-    tried = np.array([True, _differs(tapered, plain), _differs(loose, plain), noise is not None])
+    tapers = _differs(tapered, plain, _NEGLIGIBLE_TAPER)
+    tried = np.array([True, tapers, _differs(loose, plain), noise is not None])
     for place, other in (TAPERED, tapered), (LOOSE, loose):
         if tried[place]:
             table[place] = losses(candidate.score(family.fit(other), other))
@@ -151,7 +154,7 @@ def _has_signal(candidate: Candidate, losses: Array, weights: Array, left_out: A
     return bool(gain > CHANCE_GAIN * dependence(sample, rows, left_out.T))
 
 
-def _differs(weights: Array, plain: Array) -> bool:
+def _differs(weights: Array, plain: Array, least: float = _NEGLIGIBLE_CHANGE) -> bool:
     """Whether weights are more than a multiple of the plain ones, nearly."""
     change = weights - plain * (weights.sum() / (plain.sum() or 1))
-    return bool(change @ change > _NEGLIGIBLE_CHANGE**2 * (weights @ weights))
+    return bool(change @ change > least**2 * (weights @ weights))

@@ -63,7 +63,7 @@ class Search:
         trimmed, distances = trim(sample)
         fences = trimmed.fences.stretched(sample, distances.ordinary).tightened(sample)
         tame, weights = fences.blank(sample.X, sample.codes), sample.weights * distances.ordinary
-        residuals = filling_estimate(sample, trimmed, tame, weights).residuals(tame, sample.codes)
+        residuals = filling_estimate(sample, trimmed, weights, tame).residuals(tame, sample.codes)
         estimate = sample.fit(residuals, weights)
         estimate = estimate.shrunk(max(1 - len(tame) / (2 * tame.shape[1]), 0))
         origin, unit = estimate.centres[0], estimate.scatter.scale
