@@ -12,9 +12,10 @@ from sklearn.model_selection import (
 )
 from sklearn.neighbors import KNeighborsClassifier
 
-from robustda import InputError, RobustLDA
+from robustda import InputError, RobustFDA, RobustLDA, RobustQDA
 from robustda.diagnostics.cross_validation import cross_validate
 from robustda.diagnostics.intervals import error_interval
+from robustda.discriminant.auto import fitting
 
 CLASSICAL = {"lda": RobustLDA("classical")}
 
@@ -157,3 +158,18 @@ def test_with_replicates_and_random_labels_the_interval_covers_chance():
 def test_a_bad_splitter_is_refused(cv):
     with pytest.raises(InputError, match=r"^cv "):
         cross_validate(CLASSICAL, *load_iris(return_X_y=True), cv=cv)
+
+
+@pytest.mark.parametrize("given", ["nothing", "groups", "sample_weight"])
+def test_sharing_work_changes_no_bit_and_spares_the_linear_fit(given, monkeypatch):
+    rng, (X, y) = np.random.default_rng(0), load_iris(return_X_y=True)
+    X[::9, 0], X[::13] = np.nan, 5 * X[::13]
+    options = {"groups": rng.integers(40, size=150), "sample_weight": rng.random(150)}
+    options = {key: options[key] for key in options.keys() & {given}}
+    models = {"fda": RobustFDA(), "lda": RobustLDA(), "qda": RobustQDA(), "2": RobustLDA(select=2)}
+    alone = cross_validate(models, X, y, 2, **options)
+    fits, describe = [], fitting.describe
+    monkeypatch.setattr(fitting, "describe", lambda *given: fits.append(1) or describe(*given))
+    shared = cross_validate(models, X, y, 2, share=True, **options)
+    assert all(np.array_equal(alone[x].probabilities, shared[x].probabilities) for x in models)
+    assert len(fits) == 2 * 3

@@ -11,8 +11,8 @@ import numpy as np
 
 from robustda._types import Array, Codes
 from robustda.diagnostics.cases import MAX_ROWS, Cases
-from robustda.diagnostics.fold_fit import FoldFit, rows_for
-from robustda.diagnostics.folds import Split, is_splitter, make_splits
+from robustda.diagnostics.fold_fit import Fold, FoldFit, rows_for
+from robustda.diagnostics.folds import is_splitter, make_splits
 from robustda.diagnostics.trial import Trial
 from robustda.discriminant import Discriminant
 from robustda.discriminant.decision import as_costs, as_priors
@@ -39,11 +39,13 @@ def cross_validate(
     costs: Any = None,
     sample_weight: Any = None,
     keep: Collection[str] = (),
+    share: bool = False,
 ) -> dict[str, Trial]:
     """Predict each row by copies of the models that were fitted without it.
 
     The arguments are those of `compare`, and `keep` names the models whose fits are kept. A model
-    that refuses the data has a `reason` in its trial, and the others go on.
+    that refuses the data has a `reason` in its trial, and the others go on. With `share`, work
+    that our classifiers have in common is done once, and counts in the first one's `seconds`.
 
     Examples
     --------
@@ -73,9 +75,10 @@ def cross_validate(
     splits, n_splits = make_splits(cases, folds, repeats, cv)
     times_held, places = np.zeros(len(cases.rows), np.intp), []
     for done, (train, test) in enumerate(splits):
+        fold = Fold(cases, train, share)
         for position, run in enumerate(runs.values(), start=1):
             if len(test):
-                run.add((train, test), is_first=not times_held[test].any())
+                run.add(fold, test, is_first=not times_held[test].any())
             if progress:
                 progress(done * len(runs) + position, n_splits * len(runs))
         if len(test):
@@ -108,16 +111,16 @@ class _Run:
     seconds: list[float] = field(default_factory=list)
     fits: list[tuple[FoldFit, Codes]] = field(default_factory=list)
 
-    def add(self, split: Split, is_first: bool) -> None:
+    def add(self, fold: Fold, test: Codes, is_first: bool) -> None:
         if self.reason is not None:
             return
-        cases, (train, test), start = self.cases, split, time.process_time()
+        cases, start = self.cases, time.process_time()
         # Ours refuse data with an InputError; anything else from them is a bug, not a reason.
         refusals = (
             (InputError,) if isinstance(self.model, Discriminant) else (ValueError, TypeError)
         )
         try:
-            fit = FoldFit.of(self.model, cases, train, self.priors, self.costs)
+            fit = FoldFit.of(self.model, fold, self.priors, self.costs)
             predicted, probabilities = fit.answer(rows_for(self.model, cases, cases.rows[test]))
         except refusals as error:
             self.reason = str(error).strip().partition("\n")[0] or repr(error)

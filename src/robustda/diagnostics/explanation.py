@@ -75,7 +75,12 @@ class Explanation:
     @classmethod
     def of(cls, model: Discriminant, X: Any) -> Explanation:
         """Explain a fitted model's answers for the rows X."""
-        rows = Assessment.of(model, X)
+        return cls.from_rows(Assessment.of(model, X))
+
+    @classmethod
+    def from_rows(cls, rows: Assessment) -> Explanation:
+        """The same, for unlabelled rows that are already assessed."""
+        model = rows.model
         names, positions = model.features_.encoding.names, model.features_.positions
         answer, rival, each = rows.predicted, rows.alternative, np.arange(len(rows.X))
         columns, starts = np.unique(positions, return_index=True)

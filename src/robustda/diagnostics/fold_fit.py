@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -11,11 +12,55 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from robustda._types import Array, Codes
+from robustda._validation import as_groups, as_weights
+from robustda.core.rows import ArrayRows
 from robustda.diagnostics.cases import Cases
 from robustda.discriminant import Discriminant
 from robustda.errors import InputError
 from robustda.preprocessing import Encoded
 from robustda.preprocessing.cells import is_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The cases at the positions `train`. If `is_shared`, our classifiers do common work once."""
+
+    cases: Cases
+    train: Codes
+    is_shared: bool = False
+
+    @cached_property
+    def codes(self) -> Codes:
+        """Each case's position in ``cases.classes``."""
+        return self.cases.codes[self.train]
+
+    @property
+    def weights(self) -> Array | None:
+        """Each case's weight, or None if each counts as one row."""
+        return None if self.cases.fractions is None else self.cases.fractions[self.train]
+
+    def fit(self, model: Any) -> Any:
+        """Fit any classifier."""
+        cases, weights = self.cases, self.weights
+        if self.is_shared and type(model).fit is Discriminant.fit:
+            classes = cases.classes[np.unique(self.codes)]
+            return model.fit_rows(self._rows, classes, cases.data.encoding)
+        X, y = rows_for(model, cases, cases.rows[self.train]), cases.classes[self.codes]
+        if isinstance(model, Discriminant):
+            return model.fit(X, y, sample_weight=weights, groups=self._groups)
+        model.fit(X, y, **({} if weights is None else {_weight_keyword(model): weights}))
+        return model
+
+    @property
+    def _groups(self) -> Codes | None:
+        return None if self.cases.groups is None else self.cases.groups[self.train]
+
+    @cached_property
+    def _rows(self) -> ArrayRows:
+        """The sample, the trimmed fit and the linear rule are remembered with these."""
+        codes, n = np.unique(self.codes, return_inverse=True)[1], len(self.train)
+        weights, groups = as_weights(self.weights, n), as_groups(self._groups, n)
+        return ArrayRows(self.cases.values[self.train], codes, None, weights, groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,26 +77,20 @@ class FoldFit:
     costs: Array | None = None
 
     @classmethod
-    def of(
-        cls, model: Any, cases: Cases, train: Codes, priors: Array | None, costs: Array | None
-    ) -> FoldFit:
-        """Fit to the cases at these positions."""
-        model, codes = seeded(model), cases.codes[train]
-        X, y = rows_for(model, cases, cases.rows[train]), cases.classes[codes]
-        weights = None if cases.fractions is None else cases.fractions[train]
+    def of(cls, model: Any, fold: Fold, priors: Array | None, costs: Array | None) -> FoldFit:
+        """Fit a copy of the model to a fold's cases."""
+        model, classes = seeded(model), fold.cases.classes
         if isinstance(model, Discriminant):
-            seen = np.unique(codes)
+            seen = np.unique(fold.codes)
             if priors is not None and model.priors is None:
                 model.set_params(priors=priors[seen])
             if costs is not None and model.costs is None:
                 model.set_params(costs=_simplest(costs[np.ix_(seen, seen)]))
-            groups = None if cases.groups is None else cases.groups[train]
-            return cls(model.fit(X, y, sample_weight=weights, groups=groups), cases.classes)
-        model.fit(X, y, **({} if weights is None else {_weight_keyword(model): weights}))
+            return cls(fold.fit(model), classes)
         if priors is None:
-            return cls(model, cases.classes, None, costs)
-        totals = np.bincount(codes, weights, len(priors))
-        return cls(model, cases.classes, priors / np.where(totals > 0, totals, np.inf), costs)
+            return cls(fold.fit(model), classes, None, costs)
+        totals = np.bincount(fold.codes, fold.weights, len(priors))
+        return cls(fold.fit(model), classes, priors / np.where(totals > 0, totals, np.inf), costs)
 
     def answer(self, X: Any) -> tuple[Codes, Array | None]:
         """The predicted classes' positions in `classes`, and their probabilities if it has any."""

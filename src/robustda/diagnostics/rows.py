@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_softmax
+from scipy.special import expit, log_softmax, softmax
 
 from robustda._types import Array, Codes, Mask
 from robustda.core.sampling import chunks
@@ -51,6 +51,11 @@ class Assessment:
             lambda part: model.rule_.log_likelihoods(model._tame(part)), X
         )
         return cls(model, values, X, given, likelihoods)
+
+    @property
+    def posteriors(self) -> Array:
+        """As `predict_proba` gives them."""
+        return softmax(self.model.decision_.scores(self.log_likelihoods), axis=1)
 
     @cached_property
     def log_posteriors(self) -> Array:

@@ -101,6 +101,7 @@ class Analysis:
             costs=model.costs,
             sample_weight=data.weights,
             keep=[name],
+            share=True,
         )
         is_blind = chance_p_value(trials[name]) > _LEVEL
         rows = (_Undoubted if is_blind else Assessment).of(model, data.encoded, data.y)

@@ -56,7 +56,8 @@ def fit(
         model.set_params(n_jobs=jobs)
     with _opened(data, model, scheduler) as training:
         model.set_params(**decision.given(training))
-        training.fit(model)
+        with console.progress("Fitting"):
+            training.fit(model)
         if out:
             io.save(model, out, inputs=inputs)
 
@@ -143,6 +144,7 @@ def _cross_validate(
             priors=model.priors_,
             costs=model.costs,
             sample_weight=training.weights,
+            share=True,
         )
 
 
