@@ -139,3 +139,12 @@ def test_an_abrupt_end_prints_no_traceback(ending, fitted):
     assert process.returncode == {"closed pipe": 1, "Ctrl-C": 130, "full disk": 2}[ending]
     assert notes == "Error: old.csv: File too large.\n" * full
     assert Path("old.csv").read_text() == "old" and not list(Path().glob(".*"))
+
+
+def test_a_terminal_sees_progress_and_the_results_stay_clean(run, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    _, out, notes = run("fit IRIS --label label --method auto --out model.json")
+    assert all(stage in notes for stage in ("Reading", "Fitting", "Cross-validating", "10 of 10"))
+    assert "\x1b" not in out and "Equation" in out
+    assert "Predicting" in run("predict model.json IRIS --out answers.csv")[2]

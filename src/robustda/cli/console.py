@@ -80,6 +80,8 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """Show a bar while the block runs, if standard error is a terminal.
 
+    Until the block reports a step, the bar pulses and shows the time taken.
+
     >>> with progress("Simulating") as report:
     ...     report(3, 10)  # done, total
     """
@@ -88,8 +90,14 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
         return
     from rich.console import Console
     from rich.markup import escape
-    from rich.progress import Progress
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(plain(description)), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    columns = "{task.description}", BarColumn(), "{task.fields[steps]}", TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(escape(plain(description)), total=None, steps="")
+        # A full bar would stop the clock, though work may follow the last step.
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total + 1, steps=f"{done:,} of {total:,}"
+        )

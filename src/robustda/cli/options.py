@@ -265,7 +265,8 @@ class TrainingData(Data):
         """Read the training set, and print what was skipped or left out."""
         from robustda.io import read_training
 
-        training = read_training(self.path, **self.given())
+        with console.progress("Reading"):
+            training = read_training(self.path, **self.given())
         for note in training.notes:
             console.note(note)
         return training

@@ -1,6 +1,7 @@
 """`robustda predict`."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -51,8 +52,12 @@ def predict(
         **data.given(),
     )
     if out and str(out) != "-":
-        write_table(frames, out, inputs=[model, *data.files()])
+        with console.progress("Predicting"):
+            write_table(frames, out, inputs=[model, *data.files()])
     else:
-        write_csv(frames, sys.stdout.buffer)
+        # A terminal shows the rows as they come, and a bar would be drawn over them. So may a pipe.
+        to_file = sys.stdout.seekable() and not sys.stdout.isatty()
+        with console.progress("Predicting") if to_file else nullcontext():
+            write_csv(frames, sys.stdout.buffer)
     for note in notes:
         console.note(note)

@@ -46,7 +46,7 @@ def report(
 
     model, rivals, training = rule.model(), method_names(methods), data.read()
     model.set_params(**decision.given(training))
-    with console.progress("Comparing methods") as progress:
+    with console.progress("Making the report") as progress:
         analysis = write_report(
             training,
             out,
