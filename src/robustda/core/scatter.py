@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from robustda._types import Array, Codes, Mask
 from robustda.core.copies import digests
@@ -227,21 +228,28 @@ class Scatter:
     def _complete_by_factors(
         self, rows: Array, slopes: Array, counts: Array, log_determinants: Array, variances: Array
     ) -> int:
-        """Regress each row on the few factors, since its missing cells may be thousands."""
-        loadings = self.factor.T
-        whole, log_whole = np.diag(self.variances + 1e-9 * self.floor), np.log(self.variances).sum()
+        """Use the few factors, since a row's missing cells may be thousands.
+
+        With W those cells' loadings, scaled, their conditional covariance is the floor times the
+        inverse of ``I - W Wᵀ``. By Woodbury's formula ``I - WᵀW`` will do, if it is smaller.
+        """
+        loadings = np.ascontiguousarray(self.factor.T / np.sqrt(self.variances + 1e-9 * self.floor))
         gaps = np.isnan(rows)
         counts[:], rows[gaps] = gaps.sum(axis=1), 0
+        if not loadings.size:  # LAPACK takes no empty matrix.
+            loadings = np.zeros((len(loadings), 1))
         gappy = np.flatnonzero((counts > 0) & (counts < len(loadings)))
         for i, pull in zip(gappy, rows[gappy] @ loadings, strict=True):
-            missing = np.flatnonzero(gaps[i])
+            (missing,) = gaps[i].nonzero()
             lost, own_slopes = loadings[missing], slopes[missing]
-            normal, spread = whole - lost.T @ lost, lost.T @ own_slopes
-            solved = np.linalg.solve(normal, np.column_stack([pull, spread]))
-            rows[i, missing] = lost @ solved[:, 0]
-            variances[i] = np.sum(own_slopes**2, axis=0) + np.sum(spread * solved[:, 1:], axis=0)
-            log_determinants[i] = log_whole - np.linalg.slogdet(normal)[1]
-            log_determinants[i] += len(missing) * np.log(self.floor)
+            sides = np.column_stack([lost @ pull, own_slopes])
+            if len(missing) <= len(pull):
+                lu, _, solved, _ = dgesv(np.eye(len(missing)) - lost @ lost.T, sides)
+            else:
+                lu, _, solved, _ = dgesv(np.eye(len(pull)) - lost.T @ lost, lost.T @ sides)
+                solved = sides + lost @ solved
+            rows[i, missing], variances[i] = solved[:, 0], np.vecdot(own_slopes.T, solved[:, 1:].T)
+            log_determinants[i] = np.log(self.floor) * len(missing) - np.log(abs(lu.diagonal())).sum()
         variances *= self.floor
         return int(np.sum(counts == len(loadings)))
 
@@ -292,7 +300,7 @@ def _runs(rows: Array) -> tuple[Codes, Codes, bool]:
     if rows.shape[1] <= _FEW_COLUMNS:
         return np.arange(len(rows)), np.ones(len(rows), np.intp), True
     gaps = np.isnan(rows)
-    (gappy,) = gaps.any(axis=1).nonzero()
+    gappy = np.flatnonzero(gaps.any(axis=1))
     gaps, runs = gaps[gappy], np.zeros(len(gappy), np.intp)
     patterns = digests(np.packbits(gaps, axis=1).astype(np.float64))
     order = patterns.argsort()

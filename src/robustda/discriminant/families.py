@@ -86,7 +86,7 @@ class Family(ABC):
             return ScoredRows(fitted, codes, weights[rows], rows[:0], fitted[:0])
         with np.errstate(over="ignore"):
             differs = np.abs(seen - fitted) > _ROUND_OFF * self.sample.scale
-        (changed,) = differs.any(axis=1).nonzero()
+        changed = np.flatnonzero(differs.any(axis=1))
         return ScoredRows(fitted, codes, weights[rows], changed, seen[changed])
 
     @staticmethod

@@ -1,6 +1,7 @@
 """From trimming to a scatter: fill in the gaps, and make up for the rows that were trimmed."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import chdtri
@@ -91,10 +92,16 @@ def consistency(
 ) -> float:
     """The factor that restores the scatter of normal rows after they were weighted like these."""
     kept = distances.ordinary
-    normal = chdtri(max(dimensions, 1), (np.arange(_NORMAL_POINTS) + 0.5) / _NORMAL_POINTS)
+    normal = _normal_distances(max(dimensions, 1))
     over_median = normal / normal[_NORMAL_POINTS // 2]
     median_over_cutoff = distances.over_cutoff[kept].sum() / (
         distances.over_median[kept].sum() or 1
     )
     weights = weigh(RowDistances(over_median * median_over_cutoff, over_median, normal < 0))
     return float(normal.mean() * weights.sum() / (weights @ normal)) if dimensions else 1.0
+
+
+@lru_cache
+def _normal_distances(dimensions: int) -> Array:
+    """Evenly spaced quantiles of normal rows' squared distances."""
+    return chdtri(dimensions, (np.arange(_NORMAL_POINTS) + 0.5) / _NORMAL_POINTS)

@@ -19,8 +19,10 @@ from robustda.outliers.cutoffs import class_cutoffs
 
 _CONCENTRATIONS = 3
 _GROWTHS = 3
-# With more columns than this, steps are dear, and a phase ends once this few rows change sides.
-_MANY_COLUMNS, _SETTLED = 100, 0.01
+# The rows have settled once this few change sides.
+_SETTLED = 0.01
+# With more columns than this, steps are dear, and none is repeated once the rows have settled.
+_MANY_COLUMNS = 100
 _AMPLE_ROWS = 4  # for each column
 # The shares of each class that form its core, and beyond which a search for a cluster begins.
 _CORE_SHARE, _SEED_SHARE = 0.6, 0.75
@@ -118,7 +120,7 @@ def trim(whole: Sample) -> tuple[TrimmedFit, RowDistances]:
         )
         previous, ordinary = ordinary, (distances <= cutoff) & ~clustered
         changed = np.count_nonzero(ordinary != previous) / len(tame)
-        settled = changed <= _SETTLED if hurried else not (changed or sample.has_missing)
+        settled = changed <= _SETTLED and (hurried or not sample.has_missing)
         is_final = step > (0 if core_suffices else _CONCENTRATIONS)
         if step == _CONCENTRATIONS + _GROWTHS or (settled and is_final):
             break

@@ -30,6 +30,8 @@ _NEGLIGIBLE_CHANGE = 0.07
 # The taper changes every weight a little. On hundreds of normal columns it does no more than this.
 _NEGLIGIBLE_TAPER = 0.12
 _NEGLIGIBLE_FLIP_RATE = 0.01
+# Among many classes, a fit may beat a guess and still be too often wrong to doubt any label.
+_FEWEST_RIGHT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,11 +147,13 @@ def average_models(
 
 
 def _has_signal(candidate: Candidate, losses: Array, weights: Array, left_out: Array) -> bool:
-    """Whether the plain fit beats a guess by more than chance would.
+    """Whether the plain fit beats a guess by more than chance would, and gets enough rows right.
 
     If not, weighting rows by how well they agree with it would only make a signal out of noise.
     """
     shares, sample, rows = candidate.family.shares, candidate.family.sample, candidate.rows
+    if weights @ (left_out.argmax(axis=0) == sample.codes[rows]) < _FEWEST_RIGHT * weights.sum():
+        return False
     gain = weights @ (1 - 2 * shares[sample.codes[rows]] + shares @ shares) - losses.sum()
     return bool(gain > CHANCE_GAIN * dependence(sample, rows, left_out.T))
 
