@@ -235,4 +235,4 @@ def _varies(centred: Array, raw: Array) -> Mask:
 
 
 def _degrees_of_freedom(weights: Array) -> float:
-    return max(float(np.maximum(weights - 1, 0).sum()), 1.0)
+    return max(float(np.add.reduce(np.maximum(weights, 1))) - len(weights), 1.0)

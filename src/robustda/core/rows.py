@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
 
@@ -195,6 +196,13 @@ class ArrayRows(Rows):
         rows = ArrayRows(X, codes, self.n_jobs, _take(self.weights, own), _take(self.groups, own))
         if self.counts[code] > self.sample.counts[code] >= max(_AMPLE_ROWS, 20 * self.n_features):
             rows.chosen = own.searchsorted(self.chosen[self.sample.codes == code])
+        return rows
+
+    def copy(self) -> ArrayRows:
+        """The same rows and sample, safe from later changes to the caller's arrays."""
+        rows = copy(self)
+        for name in "X", "codes", "weights", "_repeats":
+            setattr(rows, name, copy(getattr(self, name)))
         return rows
 
     def converted(self, convert: Callable[[Array], Array]) -> ArrayRows:

@@ -249,11 +249,13 @@ class Scatter:
                 lu, _, solved, _ = dgesv(np.eye(len(pull)) - lost.T @ lost, lost.T @ sides)
                 solved = sides + lost @ solved
             rows[i, missing], variances[i] = solved[:, 0], np.vecdot(own_slopes.T, solved[:, 1:].T)
-            log_determinants[i] = np.log(self.floor) * len(missing) - np.log(abs(lu.diagonal())).sum()
+            log_determinants[i] = (
+                np.log(self.floor) * len(missing) - np.log(abs(lu.diagonal())).sum()
+            )
         variances *= self.floor
         return int(np.sum(counts == len(loadings)))
 
-    @property
+    @cached_property
     def _is_identity(self) -> bool:
         """Whether the standardised columns are uncorrelated, as they are where a search starts."""
         return not self.is_wide and self.variances[0] == 1 and bool((self.variances == 1).all())

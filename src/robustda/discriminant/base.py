@@ -4,7 +4,7 @@ from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,8 @@ from robustda.outliers.cells import Fences
 from robustda.outliers.screen import Screen
 from robustda.preprocessing import Encoding, Features, encode
 
+_MOST_WAITING_CELLS = 2**16
+
 
 class Fitted(NamedTuple):
     """What a classifier learns from its rows.
@@ -44,6 +46,14 @@ class Fitted(NamedTuple):
     left_out: LeftOut | None = None
 
 
+class Unscreened(NamedTuple):
+    """A rule that can predict as it stands, and how to make the rest of its fit from the rows."""
+
+    rule: Rule
+    notes: Sequence[str]
+    finish: Callable[[Rows], Fitted]
+
+
 class Prepared(NamedTuple):
     """The features that a classifier settled on, and the rows in them.
 
@@ -57,21 +67,41 @@ class Prepared(NamedTuple):
     softening: float = 1.0
 
 
+class _WhenFinished:
+    """An attribute that is set once the model has finished its fit."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, model: Any, owner: type) -> Any:
+        if model is None:
+            return self
+        if self.name not in model._finish():
+            raise AttributeError(f"{owner.__name__!r} object has no attribute {self.name!r}")
+        return vars(model)[self.name]
+
+
 class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """Base class. A subclass takes `priors` and `costs`, and implements `_learn`.
 
     The fitted state is `classes_`, `class_counts_`, `features_`, `fences_`, `rule_`, `decision_`,
     `screen_` and `notes_`; and, of the training rows, `outliers_` and `left_out_`. Every other
     attribute is derived from those.
+
+    Finding outliers is a third of a published method's work on a small table, and studies and
+    cross-validation never ask for them. So that waits, with a copy of the rows, until it is needed.
     """
 
     priors: Any
     costs: Any
     features_: Features
     rule_: Any
+    screen_: Screen = cast(Any, _WhenFinished())
+    outliers_: Mask = cast(Any, _WhenFinished())
+    left_out_: LeftOut | None = cast(Any, _WhenFinished())
 
     @abstractmethod
-    def _learn(self, rows: Rows, priors: Array, costs: Array | None) -> Fitted:
+    def _learn(self, rows: Rows, priors: Array, costs: Array | None) -> Fitted | Unscreened:
         """Fit the rule and the screen. Only methods published with priors and costs use those."""
 
     def _prepare(self, rows: Rows, encoding: Encoding) -> Prepared:
@@ -120,18 +150,41 @@ class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             encoding = encoding or Encoding.numbered(rows.n_features)
             self.features_, rows, notes, softening = self._prepare(rows, encoding)
             fitted = self._learn(rows, priors, costs)
-            temperature, constants = fitted.calibration
-            if fitted.fences:  # the published methods have neither fences nor a calibration
+            for name in "screen_", "outliers_", "left_out_", "label_noise_", "_unfinished":
+                self.__dict__.pop(name, None)
+            self.rule_, self.notes_, self.fences_ = fitted.rule, [*notes, *fitted.notes], None
+            temperature, constants = Calibration()
+            if isinstance(fitted, Fitted):
+                self.fences_, (temperature, constants) = fitted.fences, fitted.calibration
+                self._screen(fitted, rows)
+            elif isinstance(rows, ArrayRows) and rows.X.size <= _MOST_WAITING_CELLS:
+                self._unfinished = fitted.finish, rows.copy()
+            else:
+                self._screen(fitted.finish(rows), rows)
+            if self.fences_:  # the published methods have neither fences nor a calibration
                 temperature, constants = temperature * softening, constants / softening
             self.decision_ = Decision(temperature, constants + np.zeros(len(priors)), priors, costs)
-            self.rule_, self.screen_, self.fences_ = fitted.rule, fitted.screen, fitted.fences
-            self.notes_ = [*notes, *fitted.notes]
-            self.outliers_ = np.concatenate(list(rows.map(self.screen_.flags)))
-            self.left_out_ = fitted.left_out and as_evidence(
-                fitted.left_out, rows, self.screen_, self.outliers_
-            )
-            self.__dict__.pop("label_noise_", None)
         return self
+
+    def _screen(self, fitted: Fitted, rows: Rows) -> None:
+        """Keep the screen, and what it says of the training rows."""
+        screen, outliers = fitted.screen, np.concatenate(list(rows.map(fitted.screen.flags)))
+        left_out = fitted.left_out and as_evidence(fitted.left_out, rows, screen, outliers)
+        self.screen_, self.outliers_, self.left_out_ = screen, outliers, left_out
+
+    def _finish(self) -> dict[str, Any]:
+        """The fitted state, once any work that was put off is done and its rows are let go."""
+        if unfinished := vars(self).get("_unfinished"):
+            finish, rows = unfinished
+            with serial_blas:
+                self._screen(finish(rows), rows)
+            self.__dict__.pop("_unfinished", None)
+        return self.__dict__
+
+    def __getstate__(self) -> Any:
+        """A pickle never holds the training rows."""
+        self._finish()
+        return super().__getstate__()
 
     @cached_property
     def label_noise_(self) -> NoisePosterior:

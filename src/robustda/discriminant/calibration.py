@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from robustda._types import Array, Codes
 from robustda.core.sample import Sample
@@ -108,7 +107,7 @@ def hedged(
     scores = (log_likelihoods / temperature + constants + np.log(shares)).T
     own, losses = (codes, np.arange(len(codes))), []
     for factor in _SOFTENINGS:
-        losses.append(-weights @ log_softmax(factor * scores, axis=0)[own])
+        losses.append(-weights @ _log_chances(factor * scores)[own])
         if losses[-1] > min(losses):
             break
     factor = _SOFTENINGS[np.argmax(losses <= min(losses) + _HEDGE * weights.sum())]
@@ -138,7 +137,7 @@ def _softening(scores: Array, log_shares: Array, codes: Codes, weights: Array) -
     """
     own, log_losses, briers = (codes, np.arange(len(codes))), [], []
     for factor in _SOFTENINGS:
-        logs = log_softmax(factor * scores, axis=0)
+        logs = _log_chances(factor * scores)
         chances = np.exp(logs)
         log_losses.append(-weights @ logs[own])
         briers.append(weights @ (np.einsum("kn,kn->n", chances, chances) - 2 * chances[own]))
@@ -148,6 +147,12 @@ def _softening(scores: Array, log_shares: Array, codes: Codes, weights: Array) -
     gain = -weights @ np.exp(log_shares[codes]) - min(briers)
     factor = _SOFTENINGS[np.where(honest, briers, np.inf).round(6).argmin()]
     return float(factor * trust_in(gain, CHANCE_GAIN))
+
+
+def _log_chances(scores: Array) -> Array:
+    """The log softmax of scores (K, n). SciPy's takes several times as long on a small table."""
+    scores = scores - scores.max(axis=0)
+    return scores - np.log(np.exp(scores).sum(axis=0))
 
 
 def dependence(sample: Sample, rows: Codes, log_likelihoods: Array) -> float:

@@ -7,7 +7,7 @@ from robustda.core.classes import members
 from robustda.core.moments import Estimate
 from robustda.core.rows import Rows
 from robustda.covariance import CovarianceEstimator
-from robustda.discriminant.base import Fitted
+from robustda.discriminant.base import Fitted, Unscreened
 from robustda.discriminant.families import Quadratic
 from robustda.discriminant.model_average import brier_losses, model_weights, scored_rows
 from robustda.discriminant.pooling import check_weights, method_name, pool
@@ -16,7 +16,7 @@ from robustda.errors import InputError
 from robustda.outliers.screen import Screen
 
 
-def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | None) -> Fitted:
+def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | None) -> Unscreened:
     """The rule of each class's estimate. By default left-out rows choose the pooled `share`."""
     check_weights(estimator, rows)
     sample = rows.sample.distinct
@@ -52,12 +52,17 @@ def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | Non
             f"{small} of the {len(own)} classes had too few rows for {method_name(estimator)}. "
             "Each took the mean and covariance of its rows that the pooled fit finds ordinary."
         )
-    left_out = family.left_out(estimates, pulls, np.array([position]), scored)[0]
-    estimates = family.shrink(estimates, position)
-    rule, screen = family.rule(estimates), Screen.calibrate(estimates, rows)
-    changes = left_out.T - rule.log_likelihoods(filled[scored])
-    notes.append(family.describe(estimates, position))
-    return Fitted(rule, screen, notes, left_out=leave_out(rule, rows, scored, changes))
+    shrunk = family.shrink(estimates, position)
+    rule = family.rule(shrunk)
+    notes.append(family.describe(shrunk, position))
+
+    def finish(rows: Rows) -> Fitted:
+        left_out = family.left_out(estimates, pulls, np.array([position]), scored)[0]
+        changes = left_out.T - rule.log_likelihoods(filled[scored])
+        record = leave_out(rule, rows, scored, changes)
+        return Fitted(rule, Screen.calibrate(shrunk, rows), notes, left_out=record)
+
+    return Unscreened(rule, notes, finish)
 
 
 def _alone(estimator: CovarianceEstimator, rows: Rows) -> Estimate | None:

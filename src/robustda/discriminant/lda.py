@@ -1,5 +1,6 @@
 """Linear discriminant analysis on robust centres and scatter."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +10,7 @@ from robustda._types import Array
 from robustda.core.rows import Rows
 from robustda.covariance import Auto, as_estimator
 from robustda.discriminant.auto import fit_auto
-from robustda.discriminant.base import Fitted
+from robustda.discriminant.base import Fitted, Unscreened
 from robustda.discriminant.families import Linear
 from robustda.discriminant.normal import NormalDiscriminant
 from robustda.discriminant.pooling import pool
@@ -107,7 +108,7 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NormalDiscrim
         self.select = select
         self.transformation = transformation
 
-    def _learn(self, rows: Rows, priors: Array, costs: Array | None) -> Fitted:
+    def _learn(self, rows: Rows, priors: Array, costs: Array | None) -> Fitted | Unscreened:
         most, wanted = min(len(priors) - 1, len(self.encoding_.positions)), self.n_components
         if wanted is not None and not (isinstance(wanted, Integral) and 1 <= int(wanted) <= most):
             raise InputError(
@@ -116,7 +117,9 @@ class RobustLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NormalDiscrim
         estimator = as_estimator(self.method)
         if isinstance(estimator, Auto) and self.pooling in (None, "residuals"):
             return fit_auto(rows, Linear)
-        return linear_fit(pool(estimator, rows, self.pooling), rows)
+        estimate = pool(estimator, rows, self.pooling)
+        rule = LinearRule(estimate.centres, estimate.scatter, rows.shares)
+        return Unscreened(rule, estimate.notes, partial(linear_fit, estimate))
 
     def transform(self, X: Any) -> Array:
         """Rows on the canonical variates, of shape (n_samples, n_components)."""

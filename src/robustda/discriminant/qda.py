@@ -10,7 +10,7 @@ from robustda._types import Array
 from robustda.core.rows import Rows
 from robustda.covariance import Auto, as_estimator
 from robustda.discriminant.auto import fit_auto
-from robustda.discriminant.base import Fitted
+from robustda.discriminant.base import Fitted, Unscreened
 from robustda.discriminant.class_scatters import quadratic_fit
 from robustda.discriminant.families import Quadratic
 from robustda.discriminant.normal import NormalDiscriminant
@@ -72,7 +72,7 @@ class RobustQDA(NormalDiscriminant):
         self.select = select
         self.transformation = transformation
 
-    def _learn(self, rows: Rows, priors: Array, costs: Array | None) -> Fitted:
+    def _learn(self, rows: Rows, priors: Array, costs: Array | None) -> Fitted | Unscreened:
         share = self.shrinkage
         if share is not None and not (isinstance(share, Real) and 0 <= float(share) <= 1):
             raise InputError(f"shrinkage must be None or a number from 0 to 1, not {share!r}.")
