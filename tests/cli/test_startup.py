@@ -23,7 +23,7 @@ def test_a_report_leaves_slow_libraries_unloaded_but_usable(tmp_path):
 def test_scikit_learn_may_use_scipy_stats_as_it_loads(tmp_path):
     (tmp_path / "sklearn.py").write_text("from scipy.stats import norm")
     check = (
-        "from robustda.cli.startup import import_scikit_learn; import_scikit_learn()\n"
+        "from robustda.cli.startup import load; load('sklearn')\n"
         "import sklearn, scipy.stats; assert sklearn.norm is scipy.stats.norm"
     )
     subprocess.run([sys.executable, "-c", check], check=True, cwd=tmp_path)

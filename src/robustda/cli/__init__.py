@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import robustda
-from robustda.cli import commands, console, options, startup
+from robustda.cli import commands, console, options
 from robustda.errors import InputError
 
 _FIRST = ("fit", "predict", "compare", "report")
@@ -70,7 +70,7 @@ def main(args: Sequence[str] | None = None) -> None:
     # Unwinding on SIGTERM removes half-written files.
     on_term = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        with startup.rare_collections(), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: console.note(str(message))
             build_app()(args, prog_name="robustda")
     except (InputError, OSError, MemoryError) as error:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from robustda.cli import console, startup
+from robustda.cli import console
 from robustda.errors import InputError
 
 if TYPE_CHECKING:
@@ -281,7 +281,6 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        startup.import_scikit_learn()
         built = {
             name: group(**{field.name: given.pop(field.name) for field in fields(group)})
             for name, group in groups.items()

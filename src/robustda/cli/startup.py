@@ -3,30 +3,28 @@
 import atexit
 import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-# New objects between two searches for garbage among the young, and such searches between two
-# among the older. Python's defaults are 700, 10 and 10.
-_COLLECTION_THRESHOLDS = 50_000, 10, 1000
 
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """Spare the search for garbage among the libraries' half a million objects, also at exit."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(*_COLLECTION_THRESHOLDS)
-    atexit.register(gc.freeze)
+def load(package: str) -> None:
+    """Import a package, and leave its libraries' many objects out of all searches for garbage."""
+    if package in sys.modules:
+        return
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
-        yield
+        _import_scikit_learn()
+        import_module(package)
     finally:
-        gc.set_threshold(*thresholds)
+        gc.freeze()
+        atexit.register(gc.freeze)
+        if was_enabled:
+            gc.enable()
 
 
-def import_scikit_learn() -> None:
+def _import_scikit_learn() -> None:
     """Import it without pandas and `scipy.stats`, which are two thirds of its time.
 
     It loads both only for helpers that no command calls. Either can be imported afterwards.

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from robustda.cli import console, options
+from robustda.cli import console, options, startup
 
 Methods = Annotated[
     list[str] | None,
@@ -40,6 +40,7 @@ def compare(
     ] = None,
 ) -> None:
     """Cross-validate the methods on the same folds, best first."""
+    startup.load("robustda.diagnostics")
     import robustda
     from robustda.diagnostics.cases import MAX_ROWS
     from robustda.diagnostics.comparison import named_models

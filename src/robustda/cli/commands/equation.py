@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from robustda.cli import console
+from robustda.cli import console, startup
 
 
 def equation(
@@ -26,6 +26,7 @@ def equation(
     ] = "en",
 ) -> None:
     """Print a linear model as formulas to paste into a spreadsheet."""
+    startup.load("robustda.io.models")
     from robustda.io import load
     from robustda.io.results import formulas
     from robustda.io.results.linear import Scores

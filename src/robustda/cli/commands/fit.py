@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from robustda.cli import console, options
+from robustda.cli import console, options, startup
 from robustda.cli.held_out import show_errors, show_rates
 from robustda.errors import InputError
 
@@ -51,6 +51,7 @@ def fit(
             raise InputError(f"The model is a JSON file, so name it as in {out.stem}.json.")
     if folds == 1 or jobs == 0:
         raise InputError("--folds can't be 1, and --jobs can't be 0.")
+    startup.load("robustda.diagnostics")
     model = rule.model()
     if "n_jobs" in model.get_params():
         model.set_params(n_jobs=jobs)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from robustda.cli import console, options
+from robustda.cli import console, options, startup
 
 
 def predict(
@@ -37,6 +37,7 @@ def predict(
     ] = False,
 ) -> None:
     """Classify each row of a table with a saved model."""
+    startup.load("robustda.io.results.predictions")
     from robustda.io import load, write_table
     from robustda.io.results.predictions import stream_predictions
     from robustda.io.results.writers import write_csv

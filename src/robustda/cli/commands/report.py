@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
-from robustda.cli import console, options
+from robustda.cli import console, options, startup
 from robustda.cli.commands.compare import Methods, method_names
 from robustda.errors import InputError
 
@@ -41,6 +41,7 @@ def report(
         if rows.resolve() == out.resolve():
             raise InputError("--rows and --out name the same file.")
 
+    startup.load("robustda.report")
     from robustda.report import write_report
     from robustda.report.findings import findings
 

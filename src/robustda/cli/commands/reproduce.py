@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from robustda.cli import console
+from robustda.cli import console, startup
 from robustda.cli.commands import study as shared
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def reproduce(
 
     The papers are Melik, Ahad and Yahaya (2018) and Hwang and Kim (1994).
     """
+    startup.load("robustda.study")
     from robustda.study import papers
 
     out = out.expanduser()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from robustda.cli import console
+from robustda.cli import console, startup
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -40,6 +40,7 @@ def study(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare classifiers on simulated data, by your own design."""
+    startup.load("robustda.study")
     from robustda.plot.study import MAX_SCENARIOS, plot_errors
     from robustda.study import read_design, run
     from robustda.study.design import Design
