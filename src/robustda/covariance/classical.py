@@ -8,6 +8,8 @@ from robustda.covariance.base import CovarianceEstimator
 from robustda.covariance.shrinkage import oracle_shrinkage
 
 _EM_STEPS = 30
+# EM stops once the log-determinant moves by less than this for each column.
+_EM_TOLERANCE = 2e-5
 
 
 class Classical(CovarianceEstimator):
@@ -30,7 +32,8 @@ class Classical(CovarianceEstimator):
         estimate = regularised(rows.reweigh(rows.sample.start))
         for _ in range(_EM_STEPS if rows.has_missing and not rows.sample.is_wide else 0):
             previous, estimate = estimate, regularised(rows.reweigh(estimate))
-            if abs(estimate.scatter.log_determinant - previous.scatter.log_determinant) < 1e-4:
+            change = estimate.scatter.log_determinant - previous.scatter.log_determinant
+            if abs(change) < _EM_TOLERANCE * rows.n_features:
                 break
         return estimate
 
