@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from robustda._jit import jit
 from robustda._types import Array, Codes
 from robustda.discriminant.model_average import cooled, normalised
 
@@ -38,9 +37,7 @@ class LabelNoise:
         """Posterior means over a grid, with the shares given: quick enough to use inside a fit."""
         hottest = np.array(_HOTTEST)[:, None, None]
         rights = cooled(log_likelihoods, codes, shares, hottest, _HALVINGS)[0]
-        strays, scores = _RATES / (len(shares) - 1), _LOG_PRIOR.copy()
-        _add_log_likelihoods(np.concatenate(rights), 1 - _RATES - strays, strays, scores)
-        posterior = normalised(scores)
+        posterior = normalised(_LOG_PRIOR + _log_likelihoods(np.concatenate(rights), len(shares)))
         temperature = np.exp(posterior.sum(axis=1) @ _LOG_TEMPERATURES)
         return cls(float(posterior.sum(axis=0) @ _RATES), float(temperature), shares)
 
@@ -62,15 +59,12 @@ class LabelNoise:
         return right / (right + np.maximum(1 - own, 0) * (self.rate / (len(self.shares) - 1)))
 
 
-@jit
-def _add_log_likelihoods(rights: Array, kept: Array, strays: Array, scores: Array) -> None:
-    """Sum ``log(kept * right + stray)`` over the rows, taking one logarithm for 16 of them."""
-    products = np.empty(len(kept))
-    for t in range(len(rights)):
-        for i in range(rights.shape[1]):
-            for r in range(len(kept)):
-                chance = kept[r] * rights[t, i] + strays[r]
-                products[r] = products[r] * chance if i % 16 else chance
-            if i % 16 == 15 or i == rights.shape[1] - 1:
-                for r in range(len(kept)):
-                    scores[t, r] += np.log(products[r])
+def _log_likelihoods(rights: Array, n_classes: int) -> Array:
+    """Of the labels at each temperature and rate, given their posteriors (temperatures, rows)."""
+    strays = _RATES / (n_classes - 1)
+    chances = rights.T[:, None] * (1 - _RATES - strays)[:, None]
+    chances += strays[:, None]
+    # Logarithms are dear, and a product of 16 chances cannot underflow.
+    whole = len(chances) // 16 * 16
+    products = chances[:whole].reshape(16, -1, *chances.shape[1:]).prod(axis=0)
+    return (np.log(products).sum(axis=0) + np.log(chances[whole:].prod(axis=0))).T

@@ -14,15 +14,12 @@ from robustda._types import Array, Codes
 MAD_CONSTANT = 1.482602218505602  # Makes the MAD estimate the standard deviation of normal data.
 
 
-@jit
 def sample_sizes(values: Array, omit_nan: bool) -> Codes:
     """How many values of each row count: none of them, if a NaN is not to be omitted."""
-    sizes = np.empty(values.shape[0], np.intp)
-    for row in range(sizes.size):
-        n = values.shape[1]
-        while n and math.isnan(values[row, n - 1]):
-            n = n - 1 if omit_nan else 0
-        sizes[row] = n
+    sizes = np.full(len(values), values.shape[1], np.intp)
+    gappy = np.isnan(values[:, -1:]).nonzero()[0]
+    if len(gappy):
+        sizes[gappy] = (~np.isnan(values[gappy])).sum(axis=1) if omit_nan else 0
     return sizes
 
 
