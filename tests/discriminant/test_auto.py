@@ -194,3 +194,11 @@ def test_tiny_tables_full_of_gaps_ties_and_absurd_cells_never_crash(name, seed):
         assert "auto" in str(error)
     else:
         np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+def test_a_tight_class_sheds_outliers_that_lie_within_the_pooled_spread():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 100)
+    X = rng.normal(size=(200, 2)) * np.where(y, 6, 1)[:, None]
+    X[:15] += 6
+    variances = RobustQDA().fit(X, y).covariance_[0].diagonal()
+    assert variances == pytest.approx(X[15:100].var(axis=0), rel=0.5)

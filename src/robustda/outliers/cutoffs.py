@@ -19,6 +19,8 @@ _WIDEST = np.log(100**2)
 _MOST_DIMENSIONS = 200
 # A class's own typical distance counts as much as the pooled one once it has this many rows.
 _CLASS_PRIOR_ROWS = 8
+# No class's typical squared distance is taken as less than this share of the overall one.
+_TIGHTEST = 0.01
 
 
 def class_cutoffs(
@@ -27,12 +29,14 @@ def class_cutoffs(
     estimates: Sequence[Estimate],
     level: float,
     allowance: float = 1.0,
+    unequal: bool = False,
 ) -> tuple[Array, Array]:
     """Each class's median squared distance and its cutoff, from those of left-out rows.
 
     `estimates` has one pooled estimate or one for each class. A class that is more spread out than
-    the rest has both raised in proportion. Infinite distances are not counted. `allowance` takes
-    tails to be that much longer, in logs, than the spread of the bulk suggests.
+    the rest has both raised in proportion and, if the classes are taken to be `unequal`, a tighter
+    one has them lowered. Infinite distances are not counted. `allowance` takes tails to be that
+    much longer, in logs, than the spread of the bulk suggests.
     """
     ordered = _distinct(distances)
     overall = _quantile(ordered, 0.5)
@@ -43,7 +47,7 @@ def class_cutoffs(
         counts = np.bincount(classes, minlength=len(spreads))
         own = class_quantiles(distances[counted], classes, counts, (0.5,))[0]
         trust = (counts > 2) * counts / (counts + _CLASS_PRIOR_ROWS)
-        spreads = np.maximum(own / overall, 1) ** trust
+        spreads = np.maximum(own / overall, _TIGHTEST if unequal else 1) ** trust
         ordered = _distinct(distances / spreads[codes])
     dimensions = min(max(estimates[0].scatter.rank, 1), _MOST_DIMENSIONS)
     freedom = sum(estimate.spare_freedom for estimate in estimates) / len(estimates)

@@ -83,10 +83,11 @@ class TrimmedFit:
 
 
 @remembered
-def trim(whole: Sample) -> tuple[TrimmedFit, RowDistances]:
+def trim(whole: Sample, unequal: bool = False) -> tuple[TrimmedFit, RowDistances]:
     """Concentrate on each class's nearest rows, then readmit all that are not far or clustered.
 
-    Also returns where the sample's rows would stand, had each been left out.
+    Also returns where the sample's rows would stand, had each been left out. If the classes are
+    to have `unequal` scatters, a tight one judges its rows by its own spread.
 
     The one start is the class medians with uncorrelated columns. Rival starts would be compared by
     determinant, which favours a tight cluster of outliers.
@@ -97,6 +98,7 @@ def trim(whole: Sample) -> tuple[TrimmedFit, RowDistances]:
     sample = whole.of_columns(columns)
     tame, penalty = _without_wild_cells(fences, columns, whole.X, codes)
     usable, has_ties = penalty < np.inf, sample.tie_deviations.any()
+    unequal = unequal and not has_ties  # Ties can make a class look tighter than it is.
     estimate, clustered = sample.start, np.zeros(len(tame), bool)
     weights: Array = np.zeros(len(tame))
     ordinary, step, hurried = clustered, 0, tame.shape[1] > _MANY_COLUMNS
@@ -110,7 +112,7 @@ def trim(whole: Sample) -> tuple[TrimmedFit, RowDistances]:
         distances = residuals.distances(white)
         distances = distances * estimate.left_out_growth(distances, codes, weights) + penalty
         counted = np.where(clustered, np.inf, distances)
-        medians, cutoffs = class_cutoffs(counted, codes, [estimate], _LEVEL)
+        medians, cutoffs = class_cutoffs(counted, codes, [estimate], _LEVEL, unequal=unequal)
         cutoff = cutoffs[codes]
         # Rows whose distances differ only by rounding go in together.
         limits = class_quantiles(distances, codes, sample.counts, (_CORE_SHARE, _SEED_SHARE))

@@ -35,6 +35,7 @@ from robustda.discriminant.calibration import (
     dependence,
     hedged,
 )
+from robustda.discriminant.families import Linear
 from robustda.discriminant.model_average import scored_rows
 from robustda.discriminant.rule import LinearRule, QuadraticRule, tapered
 from robustda.outliers.screen import Screen
@@ -56,7 +57,7 @@ def fit_auto(rows: Rows, make_family: MakeFamily, hedge: bool = True) -> Fitted:
 def _fit(rows: Rows, make_family: MakeFamily) -> tuple[Fitted, Calibration]:
     # 1. Find the far rows and wild cells.
     sample = rows.sample.distinct
-    trimmed, distances = trim(sample)
+    trimmed, distances = trim(sample) if make_family is Linear else trim(sample, True)
     if floods := flooded_classes(sample, trimmed, distances):
         trimmed, distances = trim_again(sample, distances, floods)
 
