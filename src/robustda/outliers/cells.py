@@ -33,6 +33,12 @@ _APART, _FEWEST_APART = 2.0, 4
 _OPENING_LEVEL = 0.001
 # An opened fence stands so many times as far out as the upper quartile of those cells.
 _OPENED_REACH = 3
+# From this many columns, the log of a good row's farthest cell has about a Gumbel distribution.
+_MANY_COLUMNS = 20
+# The shares of rows at which that distribution is measured, and the share that fences then hold.
+_QUARTILES, _ROWS_HELD = (0.25, 0.75), 0.98
+# Wild cells in more than this share are errors, unless they thin out as a tail does.
+_MOST_TAIL_CELLS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +74,46 @@ class Fences:
             ordered.sort()
             down, up = np.fmax(_tail_ends(ordered, -ndtri(chance)), least)
             return Fences(sample.centres - down * unit, sample.centres + up * unit)
+
+    def widened(self, sample: Sample) -> Fences:
+        """Moved out by one factor, to where long tails take the farthest cell of a good row.
+
+        Among many columns, a tail that is rare in each is common in the rows. The quartiles of the
+        rows' farthest cells say where it ends. Only cells inside the fences have a say, and the
+        fences grow until they take in no more: so they follow a tail, but cross no gap to gross
+        errors, however many rows have one.
+        """
+        X, (low, high) = sample.X, self.outer
+        if X.shape[1] < _MANY_COLUMNS or np.mean(self.counts(X) == 0) >= _ROWS_HELD:
+            return self
+        lowest, highest = (
+            np.take_along_axis(sample.centres, owners[None], axis=0)
+            for owners in (self.low.argmin(axis=0), self.high.argmax(axis=0))
+        )
+        with np.errstate(all="ignore"):
+            sizes = np.fmax((X - lowest) / (low - lowest), (X - highest) / (high - highest))
+        rows, columns = np.nonzero(sizes > 1)
+        beyond, inside = sizes[rows, columns], sizes.max(axis=1, where=sizes <= 1, initial=0)
+        # A tail with a variance thins out faster than 1 / x².
+        if len(beyond) > _MOST_TAIL_CELLS * X.size and np.mean(beyond > 2) > 1 / 2**2:
+            return self
+        longest = np.sqrt(len(beyond) / len(X) / (1 - _ROWS_HELD))
+
+        def farthest(limit: float) -> Array:
+            """Each row's farthest cell within the limit, in fences."""
+            ends = inside.copy()
+            np.maximum.at(ends, rows, np.where(beyond <= limit, beyond, 0))
+            return ends
+
+        first, third, last = -np.log(-np.log([*_QUARTILES, _ROWS_HELD]))
+        enough = min(np.quantile(farthest(np.inf), _ROWS_HELD, method="higher"), longest)
+        factor = 1.0
+        while True:
+            lower, upper = np.quantile(farthest(factor), _QUARTILES)
+            end = upper * (upper / lower) ** ((last - third) / (third - first)) if lower else 0
+            if min(end, enough) <= factor:
+                return self.times(factor, sample.centres) if factor > 1 else self
+            factor = min(end, enough)
 
     def tightened(self, sample: Sample) -> Fences:
         """Back at `CELL_LIMIT` pooled scales, where under a third of a class's cells are a group.

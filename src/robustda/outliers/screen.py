@@ -26,6 +26,8 @@ _FREEDOMS = np.geomspace(1, 1e5, 50)
 _TAIL_ALLOWANCE = 1.3
 # With more rows than this, leaving out a group at a time would take long and change little.
 _MOST_GROUPED_ROWS = 5000
+# So small a share of the rows has no say in a cutoff.
+_FEW_ROWS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,7 @@ class Screen:
         columns = sample.measured if sample.measured.any() else ~sample.measured
         # Copies of a row add nothing to the degrees of freedom.
         distinct = np.ones(n_classes) if fitted else rows.distinct_counts / rows.totals
+        given = estimates
         estimates = [
             replace(
                 estimate,
@@ -77,7 +80,7 @@ class Screen:
         ]
         centres = np.vstack([estimate.centres for estimate in estimates])
         scatters, unit = tuple(estimate.scatter for estimate in estimates), np.ones(n_classes)
-        inner = fences or Fences.around(sample)
+        inner = fences.widened(sample) if fences else Fences.around(sample)
         screen = cls(columns, centres, scatters, unit, unit, inner)
 
         # Wild cells count as missing here, or they would set the standard if most rows had one.
@@ -109,7 +112,12 @@ class Screen:
         medians, cutoffs = class_cutoffs(distances, codes, estimates, LEVEL, _TAIL_ALLOWANCE)
         if not sample.measured.any():
             cutoffs = np.full(n_classes, np.inf)
-        fences = fences or inner.stretched(sample, distances <= cutoffs[codes])
+        if fences is None:
+            plain, fences = inner, inner.stretched(sample, distances <= cutoffs[codes])
+            inner = fences.widened(sample)
+            # New rows' distances will include the tails that were missing from these.
+            if np.mean(plain.counts(sample.X, codes) > inner.counts(sample.X, codes)) > _FEW_ROWS:
+                return cls.calibrate(given, rows, fences, fitted)
         # Among hundreds of real columns, most good rows have some cell that suits another class.
         looseness = max(rows.n_features / _FEW_COLUMNS, 1) ** (1 / 3)
         return cls(
@@ -118,7 +126,7 @@ class Screen:
             scatters,
             medians,
             cutoffs,
-            fences.times(looseness, sample.centres).within(fences),
+            inner.times(looseness, sample.centres).within(inner),
         )
 
     @property

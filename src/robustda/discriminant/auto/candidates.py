@@ -131,7 +131,7 @@ def candidates(
     tame = fences.blank(X)
     yield (last := rival(fences, tame, last))
     if tame is not X:
-        yield rival(fences.enclosing(sample), X, last)
+        yield rival(fences.widened(sample).enclosing(sample), X, last)
 
 
 def has_gross_outliers(distances: RowDistances) -> bool:
