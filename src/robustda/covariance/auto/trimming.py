@@ -34,6 +34,8 @@ _WILD_PENALTY = 3.0
 _FIRST_SHRINKAGE = 0.3
 # A row this many cutoffs away stays out of the core, even if the core is then short of rows.
 _CORE_REACH = 20
+# From this many columns, good rows are seldom within this share of the median squared distance.
+_MASKING_COLUMNS, _HUDDLE = 20, 0.25
 
 
 class RowDistances(NamedTuple):
@@ -101,6 +103,7 @@ def trim(whole: Sample, unequal: bool = False) -> tuple[TrimmedFit, RowDistances
     unequal = unequal and not has_ties  # Ties can make a class look tighter than it is.
     estimate, clustered = sample.start, np.zeros(len(tame), bool)
     weights: Array = np.zeros(len(tame))
+    huddled = clustered.copy()
     ordinary, step, hurried = clustered, 0, tame.shape[1] > _MANY_COLUMNS
     # A core with enough rows, and no gaps to fill, need not grow if it confirms the last verdict.
     core_suffices = hurried and len(tame) >= _AMPLE_ROWS * tame.shape[1] and not sample.has_missing
@@ -123,11 +126,14 @@ def trim(whole: Sample, unequal: bool = False) -> tuple[TrimmedFit, RowDistances
         previous, ordinary = ordinary, (distances <= cutoff) & ~clustered
         changed = np.count_nonzero(ordinary != previous) / len(tame)
         settled = changed <= _SETTLED and (hurried or not sample.has_missing)
+        if step < _CONCENTRATIONS and tame.shape[1] >= _MASKING_COLUMNS and not has_ties:
+            huddled |= _huddled(distances / medians[codes])
+            settled &= not weights[huddled].any()
         is_final = step > (0 if core_suffices else _CONCENTRATIONS)
         if step == _CONCENTRATIONS + _GROWTHS or (settled and is_final):
             break
         step = max(step, _CONCENTRATIONS) if settled and hurried else step
-        core = in_core & (distances < _CORE_REACH * cutoff) & ~clustered
+        core = in_core & (distances < _CORE_REACH * cutoff) & ~clustered & ~huddled
         weights = 1.0 * (core if step < _CONCENTRATIONS else ordinary)
         estimate = sample.fit(residuals, weights)
         if step < _CONCENTRATIONS and not core_suffices:
@@ -138,6 +144,17 @@ def trim(whole: Sample, unequal: bool = False) -> tuple[TrimmedFit, RowDistances
         step += 1
     fit = TrimmedFit(fences, columns, estimate, medians, cutoffs, directions, boundaries)
     return fit, RowDistances(distances / cutoff, distances / medians[codes], clustered, residuals)
+
+
+def _huddled(over_median: Array) -> Mask:
+    """Rows that lie far nearer than the rest, with a gap between.
+
+    Among many columns good rows are all about equally far. A tight group of outliers that is part
+    of the fit seems near, and shows how far it is only once it is left out.
+    """
+    near = over_median < _HUDDLE
+    between = np.count_nonzero(over_median < 2 * _HUDDLE) - (count := np.count_nonzero(near))
+    return near & (count > 2 * between + 4)
 
 
 def _nothing_to_trim(sample: Sample, fences: Fences) -> tuple[TrimmedFit, RowDistances]:
