@@ -204,10 +204,10 @@ def test_a_tight_class_sheds_outliers_that_lie_within_the_pooled_spread():
     assert variances == pytest.approx(X[15:100].var(axis=0), rel=0.5)
 
 
-@pytest.mark.parametrize(("n", "p"), [(700, 130), (400, 120)])
-def test_a_tight_group_cannot_hide_among_many_columns(n, p):
+@pytest.mark.parametrize(("n", "p", "gaps"), [(700, 130, 4), (400, 120, 4), (2000, 60, 2)])
+def test_a_tight_group_cannot_hide_among_many_columns(n, p, gaps):
     X, y = normal(0, n + 2000, p, gap=4)
     spoilt, rows = X[:n].copy(), np.arange(0, n // 5, 2)
-    spoilt[rows] = 3 * (X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)) + 0.1 * X[rows]
+    spoilt[rows] = gaps * (X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)) + 0.1 * X[rows]
     clean, dirty = (RobustLDA().fit(Z, y[:n]).score(X[n:], y[n:]) for Z in (X[:n], spoilt))
     assert dirty > clean - 0.015

@@ -120,8 +120,9 @@ def trim(whole: Sample, unequal: bool = False) -> tuple[TrimmedFit, RowDistances
         # Rows whose distances differ only by rounding go in together.
         limits = class_quantiles(distances, codes, sample.counts, (_CORE_SHARE, _SEED_SHARE))
         in_core, in_bulk = distances <= (limits * (1 + 1e-7) + 1e-12).take(codes, axis=1)
+        seeds = clustered | huddled | ~in_bulk
         clustered, directions, boundaries = find_clusters(
-            white, estimate.white_centres, codes, clustered | ~in_bulk, usable, np.sqrt(3 * cutoff)
+            white, estimate.white_centres, codes, seeds, usable, np.sqrt(3 * cutoff)
         )
         previous, ordinary = ordinary, (distances <= cutoff) & ~clustered
         changed = np.count_nonzero(ordinary != previous) / len(tame)

@@ -137,7 +137,7 @@ def average_models(
         np.tile(family.log_prior + _SHRINKAGE_PER_FLIP * rate * family.positions, 4),
     ).reshape(4, -1)
     shares = chances.sum(axis=1) * tried
-    shares[PLAIN] += 1 - shares.sum()
+    shares[PLAIN] = max(1 - shares[TAPERED:].sum(), 0)  # Rounding must not make it negative.
     weighting = Weighting(candidate.trims, dimensions, shares, noise, rule)
     weights = sample.weights * weighting.weights(distances, probabilities)
     weights = weights if tried[TAPERED:].any() else candidate.weights
