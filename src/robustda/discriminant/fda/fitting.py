@@ -9,9 +9,9 @@ from robustda.core.rows import Rows
 from robustda.core.sample import Sample
 from robustda.discriminant.auto import fit_auto
 from robustda.discriminant.base import Fitted
-from robustda.discriminant.calibration import dependence
 from robustda.discriminant.families import Linear
 from robustda.discriminant.fda.canonical import Canonical
+from robustda.discriminant.fda.far_groups import MainFit
 from robustda.discriminant.fda.gaps import Imputation
 from robustda.discriminant.fda.last_pass import FAR_WEIGHT, is_far, refit
 from robustda.discriminant.fda.members import Search
@@ -34,8 +34,8 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
     screen, far = _set_aside(sample, None if linear.left_out.weights.all() else linear.screen)
     fences = linear.fences.opened(sample)
     # A large sample has more than its share of a rare class.
-    weights = sample.weights * (rows.distinct_counts / sample.counts)[codes]
-    weights *= np.where(far, FAR_WEIGHT, 1) / weights.mean()
+    given = sample.weights * (rows.distinct_counts / sample.counts)[codes]
+    weights = given * (np.where(far, FAR_WEIGHT, 1) / given.mean())
 
     # 2. Put the features on one scale, and add an input for each kind of gap that tells the class.
     scale, gaps = CommonScale.fit(fences.blank(X[~far])), telling_gaps(np.isnan(X), codes, weights)
@@ -44,26 +44,25 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
 
     # 3. Regress the class indicators on each basis.
     search = Search(sample, Z, weights, scored, n_levels)
-    additive, relevance = search.curves()
-    trials = [additive]
-    if interactions and np.count_nonzero(n_levels > 1) > 1:
-        trials += search.kernels(relevance, ~far, rows.distinct_counts.sum())
+    trials, relevance = search.trials(interactions, ~far, rows.distinct_counts.sum())
 
     # 4. Pool those and the linear rule, which comes last, by their left-out log-likelihoods.
     temperature, constants = linear.calibration
     linear_scores = linear.left_out.log_likelihoods / temperature + constants
     left_out = np.array([*(trial.left_out for trial in trials), linear_scores.T])
-    # The only row of a class, left out, says nothing about a fit that has it.
-    evidence = (weights * np.where(sample.counts > 1, 1, 1e-9)[codes])[scored]
-    evidence /= dependence(sample, scored, left_out.mean(axis=0).T)
-    mix, calibration = stack(left_out, codes[scored], evidence)
+    mix, calibration = stack(left_out, codes[scored], search.evidence(left_out))
     # The linear rule's constants move from the scores to the calibration.
     pooled = np.tensordot(mix, left_out, 1).T - mix[-1] * constants
     calibration = calibration._replace(
         constants=calibration.constants + mix[-1] * constants / calibration.temperature
     )
 
-    # 5. Refit the members that have some weight, and put the rule together.
+    # 5. See whether any rows that were set aside follow a rule of their own.
+    main, groups = MainFit(sample, given, scored, pooled, calibration, rows.shares), {}
+    if interactions:
+        groups = dict(main.far_groups(linear.screen, np.flatnonzero(linear.screen.flags(X, codes))))
+
+    # 6. Refit the members that have some weight, and put the rule together.
     chosen = [(trial, part) for trial, part in zip(trials, mix, strict=False) if part > 0]
     ridges = [trial.ridge for trial, _ in chosen]
     if rows.is_sampled and chosen:
@@ -79,8 +78,9 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
         float(mix[-1] / temperature),
         LinearRule(normal.centres, normal.scatter, rows.shares),
         Canonical.fit(pooled, codes[scored], weights[scored], min(len(sample.counts) - 1, p)),
+        tuple(groups),
     )
-    notes = describe(rows, far, fences, gaps, mix / calibration.temperature)
+    notes = describe(rows, far, fences, gaps, groups.values(), mix / calibration.temperature)
     record = linear.left_out._replace(
         log_likelihoods=pooled, linear=linear.left_out.log_likelihoods
     )

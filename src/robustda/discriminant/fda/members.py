@@ -10,6 +10,7 @@ import numpy as np
 
 from robustda._types import Array, Codes, Mask
 from robustda.core.sample import Sample
+from robustda.discriminant.calibration import dependence
 from robustda.discriminant.fda import relevance
 from robustda.discriminant.fda.bases import Curves, Kernel, choose_landmarks
 from robustda.discriminant.fda.ridge import Ridge, Validated, validate
@@ -54,7 +55,21 @@ class Search:
     scored: Codes
     n_levels: Codes
 
-    def curves(self) -> tuple[Trial, Array]:
+    def trials(self, interactions: bool, near: Mask, n_rows: float) -> tuple[list[Trial], Array]:
+        """The curves and any kernels, and each input's relevance."""
+        additive, shares = self._curves()
+        if interactions and np.count_nonzero(self.n_levels > 1) > 1:
+            return [additive, *self._kernels(shares, near, n_rows)], shares
+        return [additive], shares
+
+    def evidence(self, left_out: Array) -> Array:
+        """What each scored row counts for in pooling these log-likelihoods, (members, K, n)."""
+        sample, scored = self.sample, self.scored
+        # The only row of a class, left out, says nothing about a fit that has it.
+        weights = self.weights * np.where(sample.counts > 1, 1, 1e-9)[sample.codes]
+        return weights[scored] / dependence(sample, scored, left_out.mean(axis=0).T)
+
+    def _curves(self) -> tuple[Trial, Array]:
         """The additive member, and each input's relevance."""
         Z, candidates = self.Z, np.flatnonzero(self.n_levels > 2)
         curves = Curves(
@@ -64,7 +79,7 @@ class Search:
         additive = self._trial(curves, B)
         return additive, self._relevance(additive, B, curves.owners(Z.shape[1]))
 
-    def kernels(self, shares: Array, near: Mask, n_rows: float) -> list[Trial]:
+    def _kernels(self, shares: Array, near: Mask, n_rows: float) -> list[Trial]:
         """The smooth and the rough one, with landmarks among the `near` rows.
 
         `shares` are the inputs' relevance, and `n_rows` is how many the final fit will have.

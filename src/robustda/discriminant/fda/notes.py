@@ -1,5 +1,7 @@
 """What a flexible fit did, in words."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from robustda._types import Array, Codes, Mask
@@ -11,7 +13,9 @@ from robustda.outliers.cells import Fences
 _LEAST_WEIGHT = 1e-3
 
 
-def describe(rows: Rows, far: Mask, fences: Fences, gaps: Codes, weights: Array) -> list[str]:
+def describe(
+    rows: Rows, far: Mask, fences: Fences, gaps: Codes, groups: Iterable[Codes], weights: Array
+) -> list[str]:
     """`weights` are those of the curves, of any kernels, and of the linear rule."""
     X, copies = rows.sample.distinct.X, rows.sample.distinct.copies
     notes = [FILLED_IN] if rows.has_missing else []
@@ -22,6 +26,9 @@ def describe(rows: Rows, far: Mask, fences: Fences, gaps: Codes, weights: Array)
         notes.append(f"Treated {amount(rows, cells, 'cells')} as missing: far from every class.")
     if count := float(copies @ far):
         notes.append(f"Gave little weight to {amount(rows, count, 'rows')}: far from their class.")
+    for group in groups:
+        size = amount(rows, float(copies[group].sum()), "rows")
+        notes.append(f"Fitted a separate rule to a far group of {size}, for new rows like them.")
     if weights.sum() < _LEAST_WEIGHT:
         return [*notes, "Found nothing in the columns that tells the class of left-out rows."]
     named = {

@@ -30,6 +30,18 @@ def tells_the_class(flags: Mask, codes: Codes, weights: Array) -> bool:
     )
 
 
+def explains(Z: Array, residuals: Array, weights: Array) -> bool:
+    """Whether residuals (n, K) go with some input, with its size, or with a product of two."""
+    residuals = residuals - np.average(residuals, 0, weights)
+    terms, weighted = np.hstack([Z, np.abs(Z)]), residuals * weights[:, None]
+    terms -= np.average(terms, 0, weights)
+    statistics = (terms.T @ weighted) ** 2 / (terms.T**2 @ weighted**2 + 1e-12)
+    if statistics.max() > chdtri(1, _LEVEL / statistics.size):
+        return True
+    alone = statistics.max(axis=1)[: Z.shape[1]]
+    return bool(pair_variances(Z, residuals, weights, alone).max() > 0)
+
+
 def design_effect(Z: Array, codes: Codes, groups: Codes | None) -> float:
     """How many rows say as much as one, when groups share both their inputs and their class."""
     if groups is None:

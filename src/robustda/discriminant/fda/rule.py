@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from robustda.discriminant.fda.gaps import LEAST_RELEVANCE, Imputation
 from robustda.discriminant.fda.scale import CommonScale
 from robustda.discriminant.rule import LinearRule
 from robustda.outliers.cells import Fences
+from robustda.outliers.screen import Screen
 
 # A gap's indicator then has about the spread of a feature, if it is missing half of the time.
 _GAP_HEIGHT = 2.0
@@ -61,6 +63,25 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False)
+class FarGroup:
+    """The rule for rows that `screen` flags, and that lie within the fences of `inputs`.
+
+    Their log-likelihoods are those of the `members`, plus the `constants`. `shift` is each
+    feature's share in the group's squared distance from the other rows.
+    """
+
+    screen: Screen
+    inputs: Inputs
+    members: tuple[Member, ...]
+    constants: Array
+    shift: Array
+
+    def log_likelihoods(self, X: Array) -> Array:
+        """Of its own rows."""
+        return _scores(self.members, len(self.constants), self.inputs.of(X)) + self.constants
+
+
+@dataclass(frozen=True, eq=False)
 class FlexibleRule:
     """Log-likelihoods are those of the `members`, plus `linear_weight` times the `linear` rule's.
 
@@ -69,6 +90,7 @@ class FlexibleRule:
     centres : the classes' medians.
     linear : sees the features in their own units, held within the training range.
     normal : the classes' means and scatter on the common scale, for distances.
+    far_groups : each answers in their place for rows of its own.
     """
 
     centres: Array
@@ -79,14 +101,22 @@ class FlexibleRule:
     linear_weight: float
     normal: LinearRule
     canonical: Canonical
+    far_groups: tuple[FarGroup, ...] = ()
 
     @property
     def is_additive(self) -> bool:
-        """Whether a complete row's log-likelihoods are a sum of one curve for each feature."""
+        """Whether an ordinary, complete row's log-likelihoods are a sum of curves."""
         return all(isinstance(member.basis, Curves) for member in self.members)
 
     def log_likelihoods(self, X: Array) -> Array:
         """Of shape (n, K), up to a constant in each row. Cells may be missing or wild."""
+        scores = self._main(X)
+        for group, rows in self._grouped(X):
+            scores[rows] = group.log_likelihoods(X[rows])
+        return scores
+
+    def _main(self, X: Array) -> Array:
+        """The log-likelihoods, were there no far groups."""
         Z, tame = self.inputs.of(X), self.inputs.tame(X)
         scores, unknown = self._flexible(Z), np.isnan(tame)
         if self.members and unknown.any():
@@ -117,13 +147,7 @@ class FlexibleRule:
         interaction is shared among its features. A gap has the part of the value that fills it.
         """
         Z, p = self.inputs.of(X), X.shape[1]
-        parts = np.zeros(Z.shape)
-        for member in self.members:
-            by_class = member.coefficients.T
-            for block in blocks(len(X)):
-                parts[block] += member.basis.parts(
-                    Z[block], by_class[first[block]] - by_class[second[block]]
-                )
+        parts = _parts(self.members, Z, first, second)
         parts[:, self.inputs.gaps] += parts[:, p:]
         tame, slopes = self.inputs.tame(X), self.linear_weight * self.linear.functions[0]
         filled = self.linear.filled(self.inputs.scale.clip(tame))
@@ -132,19 +156,54 @@ class FlexibleRule:
         # The doubt about a row's gaps moves its scores too.
         rows = np.flatnonzero(np.isnan(tame).any(axis=1))
         if len(rows):
-            shifts = self.log_likelihoods(X[rows]) - self._flexible(Z[rows])
+            shifts = self._main(X[rows]) - self._flexible(Z[rows])
             shifts -= self.linear_weight * self.linear.log_likelihoods(filled[rows])
-            each = np.arange(len(rows))
-            shift = shifts[each, first[rows]] - shifts[each, second[rows]]
+            shift = _odds(shifts, first[rows], second[rows])
             blame = np.isnan(tame[rows]) * (self.imputation.relevance + 1e-12)
             parts[rows] += blame * (shift / blame.sum(axis=1))[:, None]
+
+        # What a far group's own parts leave is due to the features that set it apart.
+        for group, rows in self._grouped(X):
+            pairs = first[rows], second[rows]
+            own = _parts(group.members, group.inputs.of(X[rows]), *pairs)
+            change = _odds(group.log_likelihoods(X[rows]) - self._main(X[rows]), *pairs)
+            parts[rows] = own + np.outer(change + np.sum(parts[rows] - own, axis=1), group.shift)
         return parts
+
+    def _grouped(self, X: Array) -> Iterator[tuple[FarGroup, Codes]]:
+        """Each far group that has rows in X, with those. A row goes to the first that suits it."""
+        free = np.ones(len(X), bool)
+        for group in self.far_groups:
+            rows = np.flatnonzero(free & (group.inputs.fences.counts(X) == 0))
+            rows = rows[group.screen.flags(X[rows], np.zeros_like(rows))]
+            free[rows] = False
+            if len(rows):
+                yield group, rows
 
     def _flexible(self, Z: Array) -> Array:
         """The members' log-likelihoods, from the inputs."""
-        scores = np.zeros((len(Z), len(self.centres)))
-        for member in self.members:
-            for block in blocks(len(Z)):
-                scores[block] += member.basis.expand(Z[block]) @ member.coefficients
-            scores += member.constants
-        return scores
+        return _scores(self.members, len(self.centres), Z)
+
+
+def _scores(members: tuple[Member, ...], n_classes: int, Z: Array) -> Array:
+    scores = np.zeros((len(Z), n_classes))
+    for member in members:
+        for block in blocks(len(Z)):
+            scores[block] += member.basis.expand(Z[block]) @ member.coefficients
+        scores += member.constants
+    return scores
+
+
+def _parts(members: tuple[Member, ...], Z: Array, first: Codes, second: Codes) -> Array:
+    parts = np.zeros(Z.shape)
+    for member in members:
+        by_class = member.coefficients.T
+        for block in blocks(len(Z)):
+            differences = by_class[first[block]] - by_class[second[block]]
+            parts[block] += member.basis.parts(Z[block], differences)
+    return parts
+
+
+def _odds(scores: Array, first: Codes, second: Codes) -> Array:
+    each = np.arange(len(scores))
+    return scores[each, first] - scores[each, second]
