@@ -18,7 +18,8 @@ def true_classes(model: Any, X: Array, given: Codes, log_likelihoods: Array) -> 
     """
     noise, counted = model.label_noise_, np.zeros(len(X), bool)
     if noise.by_linear_rule:
-        log_likelihoods = model.rule_.linear.log_likelihoods(model.fences_.blank(X))
+        fences = model.rule_.linear_fences or model.fences_
+        log_likelihoods = model.rule_.linear.log_likelihoods(fences.blank(X))
     log_likelihoods = log_likelihoods.copy()
     if (left_out := model.left_out_) is not None:
         found = recognise(digests(X), given, left_out.digests, left_out.codes)

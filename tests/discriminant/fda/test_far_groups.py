@@ -11,8 +11,8 @@ def with_far_group(kind, n, seed):
     X, far = rng.normal(size=(n, 6)), rng.random(n) < 0.1
     own = {"curved": np.abs(X[:, 1]) - 0.67, "crossed": X[:, 1] * X[:, 2]}.get(kind, -X[:, 0])
     y = np.where(far, own, X[:, 0]) + 0.1 * rng.normal(size=n) > 0
-    if kind == "a class is absent":
-        y = np.where(~far & (X[:, 1] > 0.5), -1, y)
+    if kind in ("a rare class is absent", "a common class is absent"):
+        y = np.where(~far & (X[:, 1] > (2 if "rare" in kind else 0.5)), -1, y)
     if kind == "no cell is wild":
         X[:, 5] = X[:, 4] + 0.05 * X[:, 5] + 1.5 * far
     elif kind == "two groups":
@@ -28,7 +28,7 @@ def with_far_group(kind, n, seed):
 KINDS = ["reversed", "curved", "crossed", "one column", "two groups", "no cell is wild"]
 
 
-@pytest.mark.parametrize("kind", [*KINDS, "a class is absent", "among faults"])
+@pytest.mark.parametrize("kind", [*KINDS, "a rare class is absent", "among faults"])
 def test_a_far_groups_own_rule_is_learnt(kind):
     (X, y, far), (new, truth, new_far) = (
         with_far_group(kind, 1200, 0),
@@ -38,6 +38,13 @@ def test_a_far_groups_own_rule_is_learnt(kind):
     wrong = model.predict(new) != truth
     assert wrong[new_far].mean() < 0.2 and wrong[~new_far].mean() < 0.1
     assert model.outliers_[far].mean() > 0.9 and "far group" in " ".join(model.notes_)
+
+
+def test_the_linear_rule_is_spared_far_cells_that_only_the_curves_have_learnt():
+    (X, y, _), (new, truth, far) = (
+        with_far_group("a common class is absent", 1200, s) for s in (0, 1)
+    )
+    assert RobustFDA().fit(X, y).score(new[far], truth[far]) > 0.85
 
 
 def test_the_groups_answers_are_explained_and_saved(tmp_path):

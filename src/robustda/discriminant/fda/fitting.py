@@ -79,6 +79,7 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
         LinearRule(normal.centres, normal.scatter, rows.shares),
         Canonical.fit(pooled, codes[scored], weights[scored], min(len(sample.counts) - 1, p)),
         tuple(groups),
+        linear.fences,
     )
     notes = describe(rows, far, fences, gaps, groups.values(), mix / calibration.temperature)
     record = linear.left_out._replace(

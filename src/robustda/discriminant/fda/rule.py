@@ -91,6 +91,7 @@ class FlexibleRule:
     linear : sees the features in their own units, held within the training range.
     normal : the classes' means and scatter on the common scale, for distances.
     far_groups : each answers in their place for rows of its own.
+    linear_fences : the linear rule's own, which may be narrower than those of `inputs`.
     """
 
     centres: Array
@@ -102,6 +103,7 @@ class FlexibleRule:
     normal: LinearRule
     canonical: Canonical
     far_groups: tuple[FarGroup, ...] = ()
+    linear_fences: Fences | None = None
 
     @property
     def is_additive(self) -> bool:
@@ -128,8 +130,14 @@ class FlexibleRule:
                     self._flexible, Z[rows], unknown[rows], self.inputs.scale.correlation
                 )
         if self.linear_weight:
-            scores += self.linear_weight * self.linear.log_likelihoods(self.inputs.scale.clip(tame))
+            scores += self.linear_weight * self.linear.log_likelihoods(self._for_linear(tame))
         return scores
+
+    def _for_linear(self, tame: Array) -> Array:
+        """The cells that the linear rule saw when it earned its weight, and no others."""
+        return self.inputs.scale.clip(
+            self.linear_fences.blank(tame) if self.linear_fences else tame
+        )
 
     def distances(self, X: Array) -> Array:
         """Squared Mahalanobis distances (n, K) on the common scale, over the cells present."""
@@ -150,7 +158,8 @@ class FlexibleRule:
         parts = _parts(self.members, Z, first, second)
         parts[:, self.inputs.gaps] += parts[:, p:]
         tame, slopes = self.inputs.tame(X), self.linear_weight * self.linear.functions[0]
-        filled = self.linear.filled(self.inputs.scale.clip(tame))
+        tame = self._for_linear(tame)
+        filled = self.linear.filled(tame)
         parts = parts[:, :p] + (filled - self.linear.origin) * (slopes[first] - slopes[second])
 
         # The doubt about a row's gaps moves its scores too.

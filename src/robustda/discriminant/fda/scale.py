@@ -121,13 +121,14 @@ def _interpolate(X: Array, knots: Array, heights: Array) -> Array:
 def _follow_lines(X: Array, knots: Array, heights: Array, slopes: Array, out: Array) -> None:
     last = knots.shape[1] - 1
     for i in range(X.shape[0]):
-        for j in range(len(knots)):
+        for j in range(X.shape[1]):
+            # NaN passes through. min and max would also take longer to compile.
             cell, line = X[i, j], 0
-            held = min(max(cell, knots[j, 0]), knots[j, last])
+            cell = knots[j, 0] if cell < knots[j, 0] else cell
+            cell = knots[j, last] if cell > knots[j, last] else cell
             for k in range(1, last):  # counting is quicker than a search that branches
-                line += held >= knots[j, k]
-            value = heights[j, line] + slopes[j, line] * (held - knots[j, line])
-            out[i, j] = value if cell == cell else cell
+                line += cell >= knots[j, k]
+            out[i, j] = heights[j, line] + slopes[j, line] * (cell - knots[j, line])
 
 
 def _correlation(Z: Array) -> Scatter:
