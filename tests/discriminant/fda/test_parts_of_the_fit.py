@@ -113,3 +113,13 @@ def test_stacking_finds_the_true_scores_among_useless_ones():
     says, _ = stack(np.array([2 * truth, noise, -truth]), codes, np.ones(4000))
     assert 2 * says[0] - says[2] == pytest.approx(1, abs=0.1)
     assert says[1] < 0.03 and says.min() >= 0
+
+
+def test_frugal_stacking_drops_only_members_that_add_nothing():
+    rng = np.random.default_rng(0)
+    truth, more = rng.normal(size=(2, 3, 2000))
+    codes = (truth + more + rng.gumbel(size=truth.shape)).argmax(axis=0)
+    weights, blurred = np.ones(2000), 0.002 * more
+    assert stack(np.array([-blurred, truth]), codes, weights)[0][0] > 0
+    assert stack(np.array([-blurred, truth]), codes, weights, frugal=True)[0][0] == 0
+    assert stack(np.array([more, truth]), codes, weights, frugal=True)[0][0] > 0.8

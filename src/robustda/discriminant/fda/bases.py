@@ -33,11 +33,12 @@ class Curves:
 
     def expand(self, Z: Array) -> Array:
         """The basis functions at each row."""
-        bumps = np.repeat(Z[:, self.curved], len(_BUMP_CENTRES), axis=1)
-        bumps -= np.tile(_BUMP_CENTRES, len(self.curved))
+        unit = np.sqrt(2) * _BUMP_WIDTH
+        bumps = (Z.take(self.curved, axis=1) / unit).repeat(len(_BUMP_CENTRES), axis=1)
+        bumps -= np.tile(_BUMP_CENTRES / unit, len(self.curved))
         bumps *= bumps
-        bumps *= -0.5 / _BUMP_WIDTH**2
-        return np.hstack([Z, _BUMP_HEIGHT * np.exp(bumps, out=bumps)])
+        np.subtract(np.log(_BUMP_HEIGHT), bumps, out=bumps)
+        return np.hstack([Z, np.exp(bumps, out=bumps)])
 
     def owners(self, n_inputs: int) -> Codes:
         """The input that each basis function depends on."""
@@ -67,10 +68,11 @@ class Kernel:
     def expand(self, Z: Array) -> Array:
         """The basis functions at each row."""
         if self.rough:
-            nearness = np.empty((len(Z), len(self.landmarks)))
-            _rough_kernel(np.ascontiguousarray(Z * self._weights), self._weighted, nearness)
-            return nearness
-        distances = np.column_stack([Z, Z**2 @ self._weights, np.ones(len(Z))]) @ self._squares
+            distances = np.ones((len(Z), len(self.landmarks)))
+            _add_manhattan(np.ascontiguousarray(Z * self._weights), self._weighted, distances)
+            distances *= distances
+        else:
+            distances = np.column_stack([Z, Z**2 @ self._weights, np.ones(len(Z))]) @ self._squares
         return np.reciprocal(distances, out=distances)
 
     @property
@@ -109,18 +111,13 @@ class Kernel:
 
 
 @jit
-def _rough_kernel(Z: Array, landmarks: Array, out: Array) -> None:
+def _add_manhattan(Z: Array, landmarks: Array, out: Array) -> None:
     """`landmarks` has a column for each, so that the inner loops run on vectors."""
     for i in range(Z.shape[0]):
-        row = out[i]
-        for k in range(len(row)):
-            row[k] = 1.0
-        for j in range(len(landmarks)):
-            cell, marks = Z[i, j], landmarks[j]
-            for k in range(len(row)):
-                row[k] += abs(cell - marks[k])
-        for k in range(len(row)):
-            row[k] = 1 / (row[k] * row[k])
+        for j in range(Z.shape[1]):
+            cell = Z[i, j]
+            for k in range(out.shape[1]):
+                out[i, k] += abs(cell - landmarks[j, k])
 
 
 def choose_landmarks(Z: Array, relevance: Array, most: int) -> Array:

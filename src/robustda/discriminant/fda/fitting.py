@@ -50,7 +50,8 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
     temperature, constants = linear.calibration
     linear_scores = linear.left_out.log_likelihoods / temperature + constants
     left_out = np.array([*(trial.left_out for trial in trials), linear_scores.T])
-    mix, calibration = stack(left_out, codes[scored], search.evidence(left_out))
+    # On large data a member costs a pass, and most of the time of each prediction, however light.
+    mix, calibration = stack(left_out, codes[scored], search.evidence(left_out), rows.is_sampled)
     # The linear rule's constants move from the scores to the calibration.
     pooled = np.tensordot(mix, left_out, 1).T - mix[-1] * constants
     calibration = calibration._replace(

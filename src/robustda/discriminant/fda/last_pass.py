@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robustda._types import Array, Codes, Mask
+from robustda.core.moments import Moments
 from robustda.core.rows import Rows
 from robustda.discriminant.fda.bases import Curves, Kernel
 from robustda.discriminant.fda.ridge import Ridge, moments
-from robustda.discriminant.fda.rule import Inputs
+from robustda.discriminant.fda.rule import Inputs, blocks
 from robustda.outliers.screen import Screen
 
 #: What a row that the linear fit set aside counts for.
@@ -65,8 +68,14 @@ class _ChunkMoments:
         sums = np.empty(len(self.bases), object)
         for place, basis in enumerate(self.bases):
             part = (Z, codes, weights) if isinstance(basis, Curves) else thinned
-            sums[place] = moments(basis.expand(part[0]), part[1], part[2], len(self.chances))
+            sums[place] = reduce(add, self._by_block(basis, *part))
         return sums
+
+    def _by_block(
+        self, basis: Curves | Kernel, Z: Array, codes: Codes, weights: Array
+    ) -> Iterator[Moments]:
+        for block in blocks(max(len(Z), 1)):
+            yield moments(basis.expand(Z[block]), codes[block], weights[block], len(self.chances))
 
 
 def _keys(Z: Array) -> Codes:
