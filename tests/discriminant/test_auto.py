@@ -104,10 +104,13 @@ def test_posteriors_are_calibrated(kind):
 @pytest.mark.parametrize("kind", [RobustLDA, RobustQDA])
 @pytest.mark.parametrize("n", [600, 30_000])
 def test_wrong_labels_do_not_pull_the_centres(kind, n):
-    X, y = normal(3, n, 4, gap=4)
-    wrong = np.where(np.arange(n) < n // 5, 1 - y, y)
-    truth = np.array([X[y == k].mean(axis=0) for k in (0, 1)])
-    assert np.abs(kind().fit(X, wrong).means_ - truth).max() < 0.15  # unweighted: 0.5
+    pulls = []
+    for seed in range(8):
+        X, y = normal(seed, n, 4, gap=4)
+        wrong = np.where(np.arange(n) < n // 5, 1 - y, y)
+        truth = np.array([X[y == k].mean(axis=0) for k in (0, 1)])
+        pulls.append(np.abs(kind().fit(X, wrong).means_ - truth).max())
+    assert np.mean(pulls) < 0.15  # unweighted: 0.5
 
 
 def test_notes_say_what_was_done():

@@ -36,6 +36,7 @@ class Fitted(NamedTuple):
 
     With `fences`, a new row's wild cells count as missing. The published methods have none, and no
     calibration. `left_out` is for the model of wrong labels, which weights its rows afresh.
+    `outliers` are the screen's flags for the distinct sample, if the fit has found them anyway.
     """
 
     rule: Rule
@@ -44,6 +45,7 @@ class Fitted(NamedTuple):
     calibration: Calibration = Calibration()
     fences: Fences | None = None
     left_out: LeftOut | None = None
+    outliers: Mask | None = None
 
 
 class Unscreened(NamedTuple):
@@ -168,7 +170,13 @@ class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _screen(self, fitted: Fitted, rows: Rows) -> None:
         """Keep the screen, and what it says of the training rows."""
-        screen, outliers = fitted.screen, np.concatenate(list(rows.map(fitted.screen.flags)))
+        screen, sample = fitted.screen, rows.sample
+        is_whole = sample is sample.distinct and not rows.is_sampled
+        if fitted.outliers is not None and is_whole and isinstance(rows, ArrayRows):
+            outliers = np.empty(len(rows.X), bool)
+            outliers[rows.chosen] = fitted.outliers
+        else:
+            outliers = np.concatenate(list(rows.map(screen.flags)))
         left_out = fitted.left_out and as_evidence(fitted.left_out, rows, screen, outliers)
         self.screen_, self.outliers_, self.left_out_ = screen, outliers, left_out
 

@@ -26,7 +26,7 @@ def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | Non
     filled: Array = np.empty(sample.X.shape)
     weights = sample.weights.copy()
     if pooled:
-        weights *= ~Screen.calibrate([pooled], rows).is_unlike(sample.X, sample.codes)
+        weights *= ~Screen.calibrate([pooled], rows)[1]
         filled = pooled.residuals(sample.X, sample.codes).filled()
     for k, part in enumerate(members(sample.codes, len(own))):
         if estimate := own[k]:
@@ -60,7 +60,7 @@ def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | Non
         left_out = family.left_out(estimates, pulls, np.array([position]), scored)[0]
         changes = left_out.T - rule.log_likelihoods(filled[scored])
         record = leave_out(rule, rows, scored, changes)
-        return Fitted(rule, Screen.calibrate(shrunk, rows), notes, left_out=record)
+        return Fitted(rule, Screen.calibrate(shrunk, rows)[0], notes, left_out=record)
 
     return Unscreened(rule, notes, finish)
 

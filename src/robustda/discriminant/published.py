@@ -34,7 +34,9 @@ def linear_fit(estimate: Estimate, rows: Rows) -> Fitted:
     further = stretch[:, None] * ((distances + products[own])[:, None] - products) ** 2
     further[own] = (growth - 1) * distances
     left_out = leave_out(rule, rows, scored, -further / 2)
-    return Fitted(rule, Screen.calibrate([estimate], rows), estimate.notes, left_out=left_out)
+    screen, unlike = Screen.calibrate([estimate], rows)
+    outliers = screen.flags(sample.X, sample.codes, unlike)
+    return Fitted(rule, screen, estimate.notes, left_out=left_out, outliers=outliers)
 
 
 def leave_out(rule: Rule, rows: Rows, scored: Codes, changes: Array) -> LeftOut:

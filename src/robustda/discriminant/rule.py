@@ -92,13 +92,17 @@ class LinearRule:
         excess = scores.max(axis=1, keepdims=True) - scores
         return self.scatter.distances(residuals)[:, None] + 2 * excess
 
-    def filled(self, X: Array) -> Array:
-        """Rows with each missing cell at its expected value, whatever the class."""
+    def filled(self, X: Array, log_likelihoods: Array | None = None) -> Array:
+        """Rows with each missing cell at its expected value, whatever the class.
+
+        The classes are weighted by these `log_likelihoods` of the rows, or by the rule's own.
+        """
         gappy = np.flatnonzero(np.isnan(X).any(axis=1))
         if not len(gappy):
             return X
         X, rows = X.copy(), X[gappy]
-        chances = softmax(self.log_likelihoods(rows) + np.log(self.shares + 1e-300), axis=1)
+        scores = self.log_likelihoods(rows) if log_likelihoods is None else log_likelihoods[gappy]
+        chances = softmax(scores + np.log(self.shares + 1e-300), axis=1)
         centres = self.origin + chances @ (self.centres - self.origin)
         filled = Residuals.about(rows, np.arange(len(rows)), centres, self.scatter).filled()
         X[gappy] = np.where(np.isnan(rows), filled, rows)

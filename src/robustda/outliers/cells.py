@@ -84,8 +84,11 @@ class Fences:
         errors, however many rows have one.
         """
         X, (low, high) = sample.X, self.outer
-        if X.shape[1] < _MANY_COLUMNS or np.mean(self.counts(X) == 0) >= _ROWS_HELD:
+        if X.shape[1] < _MANY_COLUMNS:
             return self
+        counts = self.counts(X)
+        if np.mean((counts == 0) | (2 * counts > X.shape[1])) >= _ROWS_HELD:
+            return self  # Rows that are wild in most cells are no part of a tail.
         lowest, highest = (
             np.take_along_axis(sample.centres, owners[None], axis=0)
             for owners in (self.low.argmin(axis=0), self.high.argmax(axis=0))

@@ -57,8 +57,10 @@ class Screen:
         rows: Rows,
         fences: Fences | None = None,
         fitted: tuple[Array, Array] | None = None,
-    ) -> Screen:
+    ) -> tuple[Screen, Mask]:
         """Set the cutoffs by the distances that the training rows would have had as new rows.
+
+        Also returns `is_unlike` of the distinct sample's rows, since it has measured them.
 
         `estimates` has one pooled estimate, or one for each class. `fitted` has the distinct
         sample's rows and weights as the fit saw them; by default its nearest rows are assumed.
@@ -84,13 +86,14 @@ class Screen:
         screen = cls(columns, centres, scatters, unit, unit, inner)
 
         # Wild cells count as missing here, or they would set the standard if most rows had one.
-        distances, present = screen._observed_distances(inner.blank(sample.X, codes), codes)
-        as_fitted = distances.copy()
+        tame, wild = inner.blank(sample.X, codes), inner.counts(sample.X, codes)
+        observed, present = screen._observed_distances(tame, codes)
+        distances, as_fitted = observed.copy(), observed.copy()
         if fitted:
-            changed = np.any(~(np.abs(fitted[0] - sample.X) <= sample.resolution), axis=1) & (
-                fitted[1] > 0
-            )
-            as_fitted[changed] = screen._observed_distances(fitted[0][changed], codes[changed])[0]
+            same = np.all(np.abs(fitted[0] - sample.X) <= sample.resolution, axis=1)
+            if len(changed := np.flatnonzero(~same & (fitted[1] > 0))):
+                refitted = screen._observed_distances(fitted[0][changed], codes[changed])
+                as_fitted[changed] = refitted[0]
         parts = members(codes, n_classes) if len(estimates) > 1 else [np.arange(len(codes))]
         for k, (estimate, own) in enumerate(zip(estimates, parts, strict=True)):
             count = rows.distinct_counts[k] if len(estimates) > 1 else rows.distinct_counts.sum()
@@ -98,10 +101,10 @@ class Screen:
             if sample.folds is None or len(own) > _MOST_GROUPED_ROWS:
                 growth = estimate.left_out_growth(as_fitted[own], codes[own] - k, weights)
             else:
-                X = inner.blank(sample.X[own], codes[own])[:, columns]
+                X = tame[own][:, columns]
                 growth = _growth_by_folds(estimate, X, codes[own] - k, weights, sample.folds[own])
             distances[own] *= growth
-        counted = (present > 0) & (2 * inner.counts(sample.X, codes) <= rows.n_features)
+        counted = (present > 0) & (2 * wild <= rows.n_features)
         if counted.any():
             unit = unit * median(
                 distances[counted] / _normal_median(screen._freedom(present[counted]))
@@ -113,21 +116,19 @@ class Screen:
         if not sample.measured.any():
             cutoffs = np.full(n_classes, np.inf)
         if fences is None:
-            plain, fences = inner, inner.stretched(sample, distances <= cutoffs[codes])
+            fences = inner.stretched(sample, distances <= cutoffs[codes])
             inner = fences.widened(sample)
             # New rows' distances will include the tails that were missing from these.
-            if np.mean(plain.counts(sample.X, codes) > inner.counts(sample.X, codes)) > _FEW_ROWS:
+            if np.mean(wild > inner.counts(sample.X, codes)) > _FEW_ROWS:
                 return cls.calibrate(given, rows, fences, fitted)
         # Among hundreds of real columns, most good rows have some cell that suits another class.
         looseness = max(rows.n_features / _FEW_COLUMNS, 1) ** (1 / 3)
-        return cls(
-            columns,
-            centres,
-            scatters,
-            medians,
-            cutoffs,
-            inner.times(looseness, sample.centres).within(inner),
-        )
+        outer = inner.times(looseness, sample.centres).within(inner)
+        screen = cls(columns, centres, scatters, medians, cutoffs, outer)
+        unlike = screen._completed(observed, present, codes) > cutoffs[codes]
+        if len(spoilt := np.flatnonzero(wild + outer.counts(sample.X, codes))):
+            unlike[spoilt] = screen.is_unlike(sample.X[spoilt], codes[spoilt])
+        return screen, unlike
 
     @property
     def dimensions(self) -> int:
@@ -152,8 +153,7 @@ class Screen:
         A row with gaps gets the distance at which a complete row would be as unusual, and a row
         with no cells gets NaN.
         """
-        unit = self.medians[codes] / _normal_median(self.dimensions)
-        return self._as_if_complete(*self._observed_distances(self.scaled(X), codes), unit)
+        return self._completed(*self._observed_distances(self.scaled(X), codes), codes)
 
     def farness(self, distances: Array, codes: Codes) -> Array:
         """The share of a class's rows that lie nearer than these squared distances.
@@ -173,14 +173,19 @@ class Screen:
         """Whether each row is unlike the class given for it."""
         unlike = self.fences.counts(X, codes) > 0
         (tame,) = (~unlike).nonzero()
+        if not len(tame):
+            return unlike
         if len(tame) < len(X):
             X, codes = X.take(tame, axis=0), codes[tame]
         unlike[tame] = self.own_distances(X, codes) > self.cutoffs[codes]
         return unlike
 
-    def flags(self, X: Array, likely: Codes) -> Mask:
-        """Whether each row is unlike every class. Most rows are cleared by their `likely` one."""
-        flags = self.is_unlike(X, likely)
+    def flags(self, X: Array, likely: Codes, unlike: Mask | None = None) -> Mask:
+        """Whether each row is unlike every class. Most rows are cleared by their `likely` one.
+
+        `unlike` says which are not, if that is known.
+        """
+        flags = self.is_unlike(X, likely) if unlike is None else unlike.copy()
         suspects = np.flatnonzero(flags)
         suspects = suspects[self.fences.counts(X.take(suspects, axis=0)) == 0]
         for part in chunks(len(suspects), 1, X.shape[1] * len(self.centres) // 8):
@@ -215,6 +220,10 @@ class Screen:
                 distances[own] = scatter.distances(residuals.values)
                 present[own] -= residuals.completion.counts if residuals.completion else 0
         return distances, present
+
+    def _completed(self, distances: Array, present: Array, codes: Codes) -> Array:
+        unit = self.medians[codes] / _normal_median(self.dimensions)
+        return self._as_if_complete(distances, present, unit)
 
     def _freedom(self, present: Array) -> Array:
         return np.minimum(np.maximum(present, 1), self.dimensions)

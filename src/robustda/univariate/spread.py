@@ -3,6 +3,7 @@
 import numpy as np
 
 from robustda._types import Array
+from robustda.univariate.ordered import sample_sizes
 
 _NORMAL_MEDIAN = 0.6744897501960817  # of |Z|
 # Subtracting numbers leaves errors that are smaller than they are by a factor in this range.
@@ -19,8 +20,8 @@ def untied_scale(residuals: Array, round_off: Array | float = 0.0) -> tuple[Arra
     """
     ordered = np.abs(residuals.T, order="C")
     ordered.sort(axis=1)
-    seen = (ordered == ordered).sum(axis=1)
-    zeros = (round_off >= ordered.T).sum(axis=0)
+    seen = sample_sizes(ordered, omit_nan=True)
+    zeros = (ordered <= np.reshape(round_off, (-1, 1))).sum(axis=1)
     last, columns = np.maximum(seen - 1, 0), np.arange(len(ordered))
     least = ordered[columns, np.minimum(zeros, last)]
     for j in np.flatnonzero(ordered[columns, last] / _ROUND_OFF_RATIOS[0] > least):

@@ -92,10 +92,11 @@ class Candidate:
         if not len(gappy):
             return X, 0.0
         gaps, correction = X[gappy], np.zeros((len(X), len(family.shares)))
-        pooled = family.pooled.shrunk(family.likeliest)
-        X[gappy] = filled = LinearRule(pooled.centres, pooled.scatter, family.shares).filled(gaps)
         rule = family.rule(family.shrink(self.estimates, float(family.positions.mean())))
-        correction[gappy] = rule.log_likelihoods(gaps) - rule.log_likelihoods(filled)
+        scores, pooled = rule.log_likelihoods(gaps), family.pooled.shrunk(family.likeliest)
+        filler = LinearRule(pooled.centres, pooled.scatter, family.shares)
+        X[gappy] = filled = filler.filled(gaps, scores)
+        correction[gappy] = scores - rule.log_likelihoods(filled)
         return X, correction.T
 
 

@@ -82,22 +82,24 @@ def _fit(rows: Rows, make_family: MakeFamily) -> tuple[Fitted, Calibration]:
     screening = family.for_screening(position, trimmed.estimate.shrinkage)
     if candidate is not robust and has_gross_outliers(distances):
         reference = [robust.family.pooled.shrunk(trimmed.estimate.shrinkage)]
-        screen = Screen.calibrate(reference, rows, robust.fences, (robust.family.X, robust.weights))
+        fences, fitted = robust.fences, (robust.family.X, robust.weights)
     else:
         reference = estimates
         if screening != position:
             reference = [resized(each, factor) for each in family.shrink(unshrunk, screening)]
-        screen = Screen.calibrate(reference, rows, candidate.fences, (family.X, average.weights))
+        fences, fitted = candidate.fences, (family.X, average.weights)
+    screen, unlike = Screen.calibrate(reference, rows, fences, fitted)
+    outliers = screen.flags(sample.X, sample.codes, unlike)
 
     # 5. Calibrate, on the rows that new ones are taken to be like.
     scored = scored_rows(sample, _CALIBRATION_EFFORT)
     X, codes, weights = sample.X[scored], sample.codes[scored], sample.weights[scored]
     if floods:
-        weights = weights * ~screen.flags(X, codes)
+        weights = weights * ~outliers[scored]
     elif candidate.trims:
         # Replicates look like clusters, so with groups only the screen is believed.
         clustered = distances.clustered[scored] & (sample.folds is None)
-        weights = weights * ~(clustered | screen.is_unlike(X, codes))
+        weights = weights * ~(clustered | unlike[scored])
     # A row pulls on the fit less as there are more rows beside it.
     pulls = (sample.counts / rows.distinct_counts)[codes, None] / factor
     left_out = rule.log_likelihoods(candidate.fences.blank(X))
@@ -109,16 +111,15 @@ def _fit(rows: Rows, make_family: MakeFamily) -> tuple[Fitted, Calibration]:
         left_out = tapered(left_out, rule.taper)
     evidence = weights / dependence(sample, scored, left_out)
     calibration = unhedged = calibrate(left_out, codes, evidence, rows.shares, bool(floods))
-    if len(spared := np.flatnonzero(weights == 0)):
-        real = sample.weights[scored].copy()
-        real[spared] *= ~screen.flags(X[spared], codes[spared])
+    if not weights.all():
+        real = sample.weights[scored] * ((weights > 0) | ~outliers[scored])
         calibration = hedged(calibration, left_out, codes, real, rows.shares)
 
     notes = describe(rows, trimmed, distances, candidate, average, calibration.temperature)
     notes.append(family.describe(estimates, position))
     left_out = left_out - left_out.max(axis=1, keepdims=True)
     record = LeftOut(scored, digests(X), codes, weights, left_out)
-    return Fitted(rule, screen, notes, calibration, candidate.fences, record), unhedged
+    return Fitted(rule, screen, notes, calibration, candidate.fences, record, outliers), unhedged
 
 
 def _optimism(

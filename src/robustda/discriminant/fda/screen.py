@@ -49,5 +49,5 @@ def fit_screen(
     estimate = scaled.fit(scaled.start.residuals(Z, sample.codes), weights)
     estimate = estimate.shrunk(shrinkage(*Z.shape))
     everything = Fences(*np.multiply.outer([-np.inf, np.inf], np.ones(sample.centres.shape)))
-    screen = Screen.calibrate([estimate], rows, everything, (Z, weights))
+    screen, _ = Screen.calibrate([estimate], rows, everything, (Z, weights))
     return ScaledScreen(**vars(replace(screen, fences=fences)), scale=scale), estimate
