@@ -153,11 +153,6 @@ class Assessment:
         return np.concatenate([function(self.X[part], codes[part]) for part in parts])
 
 
-def typicality(model: Discriminant, X: Any) -> Array:
-    """For each row and class, the share of the class that lies further from its centre, (n, K)."""
-    return Assessment.of(model, X).typicality
-
-
 def feature_values(model: Discriminant, X: Any) -> Array:
     """The features of X in the user's units, checked against the columns that were fitted."""
     if not isinstance(model, Discriminant):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from robustda._types import Array, Mask
 from robustda.diagnostics.explanation import Explanation
-from robustda.diagnostics.rows import typicality
+from robustda.diagnostics.rows import Assessment
 from robustda.errors import InputError
 from robustda.io.tables.features import encode_table
 from robustda.io.tables.options import ReadOptions, as_names
@@ -116,13 +116,12 @@ class _Remarks:
         return notes
 
 
-def _answers(
-    model: Any, data: Encoded, predicted: np.ndarray, none_of_these: bool
-) -> list[pl.Series]:
+def _answers(rows: Assessment, none_of_these: bool) -> list[pl.Series]:
+    model, predicted = rows.model, rows.model.classes_[rows.predicted]
     labels = predicted.tolist() if predicted.dtype == object else predicted
     answers, outlier = (
         pl.Series("predicted", labels, strict=False),
-        pl.Series("outlier", model.is_outlier(data)),
+        pl.Series("outlier", rows.outlier),
     )
 
     def by_class(prefix: str, values: Array) -> list[pl.Series]:
@@ -131,9 +130,9 @@ def _answers(
 
     return [
         answers.cast(pl.String).set(outlier, NONE_OF_THESE) if none_of_these else answers,
-        *by_class("probability", model.predict_proba(data)),
+        *by_class("probability", rows.posteriors),
         outlier,
-        *by_class("typicality", typicality(model, data)),
+        *by_class("typicality", rows.typicality),
     ]
 
 
@@ -176,12 +175,12 @@ def stream_predictions(
         )
         for part in (slice(at, at + step) for at in range(0, len(X), step)):
             data = Encoded(X[part], used)
-            predicted, wild = model.predict(data), model.wild_cells(data)
+            rows, wild = Assessment.of(model, data), model.wild_cells(data)
             remarks.add(data.values, wild, table.rows[part])
-            columns = [*_answers(model, data, predicted, none_of_these), _wild_names(wild, owners)]
+            columns = [*_answers(rows, none_of_these), _wild_names(wild, owners)]
             if reasons:
                 columns.append(
-                    pl.Series("reasons", Explanation.of(model, data).reasons(), pl.String)
+                    pl.Series("reasons", Explanation.from_rows(rows).reasons(), pl.String)
                 )
             clash = ids.name in (cells.name for cells in columns)
             yield pl.DataFrame([ids[part].alias("id" if clash else ids.name), *columns])
