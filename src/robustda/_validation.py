@@ -91,6 +91,14 @@ def as_groups(groups: Any, n_rows: int) -> Codes | None:
     return np.array([i if is_missing(x) else first.setdefault(x, i) for i, x in rows], np.intp)
 
 
+def check_jobs(n_jobs: Any) -> None:
+    """Refuse a number of threads or processes that joblib would not understand."""
+    if n_jobs is not None and not (isinstance(n_jobs, int | np.integer) and n_jobs):
+        raise InputError(
+            f"The number of jobs can't be {n_jobs!r}. Give 1 or more, or -1 for all cores."
+        )
+
+
 def is_missing(label: Any) -> bool:
     """Whether a label is None, NaN or pandas' NA."""
     return label is None or type(label).__name__ == "NAType" or label != label
@@ -105,7 +113,15 @@ def check_classes(classes: NDArray[Any]) -> None:
         raise InputError("y mixes text and numbers. Convert every label to text.")
     if not isinstance(labels[0], str | int):
         # Repeated, or scikit-learn would warn that every label is different.
-        check_classification_targets(np.tile(classes, 3))
+        try:
+            check_classification_targets(np.tile(classes, 3))
+        except (TypeError, ValueError):
+            # scikit-learn's checks look for the first three words, and for "continuous".
+            kind = "continuous" if isinstance(labels[0], float) else type(labels[0]).__name__
+            raise InputError(
+                f"Unknown label type: {kind}, as in {labels[0]!r}. Labels must be text or whole "
+                "numbers. If these are classes, pass y.astype(str)."
+            ) from None
 
 
 def _object_codes(y: NDArray[Any]) -> tuple[NDArray[Any], Codes]:

@@ -105,7 +105,9 @@ class FoldFit:
         if self.costs is not None:
             return np.argmin(probabilities @ self.costs, axis=1), probabilities
         if self.tilt is not None or (
-            isinstance(self.model, Discriminant) and self.model.costs is None
+            isinstance(self.model, Discriminant)
+            and self.model.costs is None
+            and self.model.decision_.shifts is None
         ):
             return probabilities.argmax(axis=1), probabilities
         return self._codes(self.model.predict(X)), probabilities

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robustda._threads import serial_blas
 from robustda._types import Array, Codes, Mask
-from robustda._validation import as_codes, as_groups, as_weights, refuse_infinities
+from robustda._validation import as_codes, as_groups, as_weights, check_jobs, refuse_infinities
 from robustda.core.rows import ArrayRows, Rows
 from robustda.core.sampling import chunks
 from robustda.discriminant.calibration import Calibration, LeftOut
@@ -46,6 +46,7 @@ class Fitted(NamedTuple):
     fences: Fences | None = None
     left_out: LeftOut | None = None
     outliers: Mask | None = None
+    shifts: Array | None = None  # for the `Decision`
 
 
 class Unscreened(NamedTuple):
@@ -120,6 +121,7 @@ class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """
         data = encode(X, sample_weight)
         values, n_jobs = data.values, getattr(self, "n_jobs", None)
+        check_jobs(n_jobs)
         _name_infinities(values, Features(data.encoding))
         classes, codes = as_codes(y, len(values))
         weights, groups = as_weights(sample_weight, len(values)), as_groups(groups, len(values))
@@ -165,7 +167,8 @@ class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
                 self._screen(fitted.finish(rows), rows)
             if self.fences_:  # the published methods have neither fences nor a calibration
                 temperature, constants = temperature * softening, constants / softening
-            self.decision_ = Decision(temperature, constants + np.zeros(len(priors)), priors, costs)
+            constants, shifts = constants + np.zeros(len(priors)), getattr(fitted, "shifts", None)
+            self.decision_ = Decision(temperature, constants, priors, costs, shifts)
         return self
 
     def _screen(self, fitted: Fitted, rows: Rows) -> None:

@@ -20,13 +20,15 @@ class Decision:
 
     The posteriors are the softmax of the scores. The temperature and the constants do not depend
     on the priors. `costs` is None, the cost of missing each class, or a matrix of true class by
-    answer; it moves the answers, and never the scores.
+    answer; it moves the answers, and never the scores. So do `shifts`, which put the answers at
+    cutoffs that were fitted to the training errors.
     """
 
     temperature: float
     constants: Array
     priors: Array
     costs: Array | None = None
+    shifts: Array | None = None
 
     @cached_property
     def offsets(self) -> Array:
@@ -39,6 +41,7 @@ class Decision:
 
     def answers(self, scores: Array) -> Codes:
         """The code of the class with the least expected cost, for each row."""
+        scores = scores if self.shifts is None else scores + self.shifts
         if self.costs is not None and self.costs.ndim == 2:
             return (softmax(scores, axis=1) @ self.costs).argmin(axis=1)
         scores = scores if self.costs is None else scores + finite_log(self.costs)

@@ -13,13 +13,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from robustda import InputError, ProjectionPursuitLDA, RobustLDA
+from robustda import InputError, ProjectionPursuitLDA, RobustLDA, load, save
+from robustda.diagnostics.cross_validation import cross_validate
 from robustda.discriminant import make_classifier
 from robustda.discriminant.pursuit import fitting
 from robustda.discriminant.pursuit.cutoffs import CUTOFFS
 from robustda.discriminant.pursuit.grid import DIRECTIONS
 from robustda.discriminant.pursuit.indices import INDICES
 from robustda.discriminant.pursuit.projections import Projections
+from robustda.io import published_equation
 
 ROBUST = ["mad", "huber", "chen", "qn", ("mom", "qn")]
 
@@ -45,7 +47,13 @@ def index_along(directions, X, y, index, cutoff="median"):
         ProjectionPursuitLDA(),
         ProjectionPursuitLDA("fisher", "mean"),
         ProjectionPursuitLDA("chen", "adaptive"),
-    ]
+    ],
+    # scikit-learn excuses its own threshold classifiers from this one.
+    expected_failed_checks=lambda model: (
+        {"check_classifiers_train": "The answer changes at the cutoff, not at even odds."}
+        if model.cutoff == "adaptive"
+        else {}
+    ),
 )
 def test_passes_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -180,7 +188,43 @@ def test_a_likelier_or_costlier_class_gets_more_rows(index, cutoff):
         np.testing.assert_array_equal(costly.predict(X), expected)
         np.testing.assert_array_equal(costly.transform(X)[:, 0] > costly.cutoffs_, expected)
         chances = costly.predict_proba(X)
-        np.testing.assert_array_equal(4 * chances[:, 1] > chances[:, 0], expected)
+        if cutoff in ("median", "mean"):
+            np.testing.assert_array_equal(4 * chances[:, 1] > chances[:, 0], expected)
+
+
+@pytest.mark.parametrize("cutoff", ["adaptive", "rank"])
+@pytest.mark.parametrize("sizes", [(180, 20), (100, 100), (140, 40, 20)])
+@pytest.mark.parametrize("gap", [0, 1.5, 6])
+def test_fitted_cutoffs_leave_the_posteriors_as_good_as_the_medians(cutoff, sizes, gap):
+    (X, y), (new, truth) = draw(3, sizes, gap=gap), draw(4, 10 * np.array(sizes), gap=gap)
+    loss, usual = (
+        log_loss(truth, ProjectionPursuitLDA(cutoff=name).fit(X, y).predict_proba(new))
+        for name in (cutoff, "median")
+    )
+    guess = log_loss(truth, np.tile(np.bincount(y) / len(y), (len(truth), 1)))
+    assert loss < min(usual, guess) + 0.02
+
+
+def test_validation_equations_and_saved_models_answer_at_a_fitted_cutoff(tmp_path):
+    X, y = draw(5, (160, 40), gap=0.5)
+    model = ProjectionPursuitLDA(cutoff="rank").fit(X, y)
+    answers, rows = model.predict(X), np.arange(len(y))
+    assert np.any(answers != model.predict_proba(X).argmax(axis=1))
+    equation = published_equation(model, X, y)
+    scores = X @ equation.coefficients[0] + equation.constants[0]
+    np.testing.assert_array_equal(scores > equation.sectioning_point, answers)
+    save(model, tmp_path / "model.json")
+    np.testing.assert_array_equal(load(tmp_path / "model.json").predict(X), answers)
+    train, test = rows[::2], rows[1::2]
+    wrong = ProjectionPursuitLDA(cutoff="rank").fit(X[train], y[train]).predict(X[test]) != y[test]
+    trial = cross_validate({"pp": model}, X, y, cv=[(train, test)])["pp"]
+    assert trial.error == pytest.approx(wrong.mean())
+
+
+def test_notes_say_that_gaps_were_filled():
+    X, y = draw(0)
+    X[::7, 1] = np.nan
+    assert "Filled in the missing cells" in ProjectionPursuitLDA().fit(X, y).notes_[0]
 
 
 @pytest.mark.parametrize("cutoff", ["median", "mean"])

@@ -11,6 +11,7 @@ from robustda._validation import as_codes
 from robustda.core.rows import ArrayRows, Rows
 from robustda.covariance import Classical
 from robustda.discriminant.auto import fit_auto
+from robustda.discriminant.auto.notes import FILLED_IN
 from robustda.discriminant.base import Discriminant, Fitted
 from robustda.discriminant.calibration import Calibration, calibrate, dependence
 from robustda.discriminant.decision import finite_log
@@ -19,7 +20,7 @@ from robustda.discriminant.published import linear_fit
 from robustda.discriminant.pursuit.cutoffs import CUTOFFS, FITTED_TO_COSTS
 from robustda.discriminant.pursuit.fitting import Pursuit
 from robustda.discriminant.pursuit.indices import INDICES, as_index
-from robustda.discriminant.pursuit.posteriors import as_if_left_out, temperature_alone
+from robustda.discriminant.pursuit.posteriors import as_if_left_out, to_midpoints
 from robustda.discriminant.pursuit.rule import PursuitRule
 from robustda.errors import InputError, choose
 
@@ -94,22 +95,27 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
             fit_auto(rows, Linear) if is_robust else linear_fit(Classical().estimate(rows), rows)
         )
         pursuit = Pursuit(rows.sample, start.rule, priors * misses, index, cutoff)
-        rule, notes = pursuit.rule(X, codes)
+        rule, midpoints, notes = pursuit.rule(X, codes)
 
         sample, scored = rows.sample.distinct, start.left_out.positions
         left_out = as_if_left_out(rule, start.left_out, sample.X[scored], start.fences)
-        scores = left_out.log_likelihoods
-        evidence = scores, left_out.codes, left_out.weights / dependence(sample, scored, scores)
-        calibration = Calibration()
+        # The posteriors owe nothing to where a cutoff was put.
+        offsets = to_midpoints(rule, midpoints) if cutoff in FITTED_TO_COSTS else 0.0
+        temperature, constants = Calibration()
+        if is_robust:
+            scores = left_out.log_likelihoods + offsets
+            weights = left_out.weights / dependence(sample, scored, scores)
+            temperature, constants = calibrate(scores, left_out.codes, weights, rows.shares)
+        calibration, shifts = Calibration(temperature, constants + offsets / temperature), None
         if cutoff in FITTED_TO_COSTS:
-            # These cutoffs allow for the priors and costs, which the decision will add again.
-            constants = np.where(priors * misses > 0, -finite_log(priors * misses), 0.0)
-            temperature = temperature_alone(*evidence, constants) if is_robust else 1.0
-            calibration = Calibration(temperature, constants)
-        elif is_robust:
-            calibration = calibrate(*evidence, rows.shares)
-        notes = [*(() if is_robust else start.notes), *notes]
-        return Fitted(rule, start.screen, notes, calibration, start.fences, left_out)
+            # These cutoffs allow for the priors and costs, which the decision would add again.
+            stakes = priors * misses
+            shifts = -np.where(stakes > 0, finite_log(stakes), 0.0) - calibration.constants
+        if not is_robust:
+            notes = [*start.notes, *notes]
+        elif rows.has_missing:
+            notes = [FILLED_IN, *notes]
+        return Fitted(rule, start.screen, notes, calibration, start.fences, left_out, shifts=shifts)
 
     def transform(self, X: Any) -> Array:
         """Rows along `directions_`, of shape (n_samples, n_pairs)."""
@@ -159,6 +165,7 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
         """The score above which a pair's second class wins."""
         first, second = self.rule_.pairs.T
         logs = finite_log(_costs_of_missing(self.decision_.costs, len(self.classes_)))
+        logs = logs if self.decision_.shifts is None else logs + self.decision_.shifts
         return (logs[first] - logs[second] - self.intercept_) / self._slopes
 
     @property

@@ -42,30 +42,33 @@ class Pursuit:
     index: Index
     cutoff: Cutoff
 
-    def rule(self, X: Array, codes: Codes) -> tuple[PursuitRule, list[str]]:
-        """Each pair's direction, with its cutoff, slope and index on all the rows; and notes."""
+    def rule(self, X: Array, codes: Codes) -> tuple[PursuitRule, Array, list[str]]:
+        """Each pair's direction, with its cutoff, slope and index on all the rows.
+
+        Also returns the midpoints between the pairs' locations, and notes.
+        """
         centres, scatter, pairs = self.start.centres, self.start.scatter, self._pairs()
         white, floors, tied = map(np.array, zip(*(self._search(*x) for x in pairs), strict=True))
         coefficients = scatter.power(white, -0.5)
         directions = coefficients / scatter.scale
         scores_of = dict(self._project(X, codes, pairs, coefficients))
-        results = np.empty((4, len(pairs)))
+        results = np.empty((5, len(pairs)))
         for number, (j, k) in enumerate(pairs):
             # Scores are taken about the midpoint of the two centres.
             half = (centres[k] - centres[j]) @ directions[number] / 2
             first, second = scores_of[j, number] - half, scores_of[k, number] + half
             scores = Projections.of(first, second, self._weights(j, k), floors[number])
             signs = np.ones(1) if self._is_fisher or tied[number] else scores.signs
-            cutoff, slope = normal_fit(scores, self.cutoff)
+            middle, slope = normal_fit(scores, self.cutoff)
             if tied[number]:
-                cutoff, slope = np.zeros(1), np.array([max(2 * half, TIE)])
-            if self.cutoff in FITTED_TO_COSTS:
-                cutoff = self.cutoff(scores, signs)
-            cutoff = cutoff + half + centres[j] @ directions[number]
+                middle, slope = np.zeros(1), np.array([max(2 * half, TIE)])
+            cutoff = self.cutoff(scores, signs) if self.cutoff in FITTED_TO_COSTS else middle
+            middle, cutoff = (x + half + centres[j] @ directions[number] for x in (middle, cutoff))
             value = np.abs(self.index(scores, self.cutoff, signs))  # Chen's count is negated.
-            results[:, [number]] = signs, signs * cutoff, slope, value
+            results[:, [number]] = signs, signs * middle, signs * cutoff, slope, value
         directions *= results[0, :, None]
-        return PursuitRule(self.start, pairs, directions, *results[1:]), self._notes(pairs, tied)
+        rule = PursuitRule(self.start, pairs, directions, *results[2:])
+        return rule, results[1], self._notes(pairs, tied)
 
     def profile(self, j: int, k: int, direction: Array, angles: Array) -> Array:
         """The index as a direction turns towards the standardised gap between the centres."""

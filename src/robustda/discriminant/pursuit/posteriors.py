@@ -1,15 +1,14 @@
 """How far to trust the pursuit's log-likelihoods, without repeating the search on folds."""
 
 import numpy as np
-import scipy
-from scipy.special import log_softmax
 
-from robustda._types import Array, Codes
-from robustda.discriminant.calibration import SLOPE_DEVIATION, LeftOut
+from robustda._types import Array
+from robustda.discriminant.calibration import LeftOut
 from robustda.discriminant.pursuit.rule import PursuitRule
 from robustda.outliers.cells import Fences
 
-_LOG_TEMPERATURES = -3.0, 10.0
+# Only differences between the constants matter, so this holds them near 0.
+_RIDGE = 1e-6
 
 
 def as_if_left_out(rule: PursuitRule, start: LeftOut, X: Array, fences: Fences | None) -> LeftOut:
@@ -23,16 +22,16 @@ def as_if_left_out(rule: PursuitRule, start: LeftOut, X: Array, fences: Fences |
     return start._replace(log_likelihoods=rule.log_likelihoods(seen, shifts))
 
 
-def temperature_alone(
-    log_likelihoods: Array, codes: Codes, weights: Array, constants: Array
-) -> float:
-    """The temperature with the least penalised log loss, if the constants may not move."""
-    offsets = constants + np.log(np.bincount(codes, weights, len(constants)) + 1e-300)
+def to_midpoints(rule: PursuitRule, midpoints: Array) -> Array:
+    """Constants for the classes that move each pair's log ratio of 0 from its cutoff to these.
 
-    def loss(log_temperature: float) -> float:
-        slope = np.exp(-log_temperature)
-        logs = log_softmax(slope * log_likelihoods + offsets, axis=1)[np.arange(len(codes)), codes]
-        return ((slope - 1) / SLOPE_DEVIATION) ** 2 / 2 - weights @ logs
-
-    best = scipy.optimize.minimize_scalar(loss, bounds=_LOG_TEMPERATURES, options={"xatol": 1e-8})
-    return float(np.exp(best.x))
+    With over two classes they can't suit every pair. Least squares then favours the pairs that
+    overlap most, by Bhattacharyya's coefficient, since a slope is about a pair's distance.
+    """
+    (first, second), n_classes = rule.pairs.T, len(rule.centres)
+    overlaps, moves = np.zeros((2, n_classes, n_classes))
+    squares = rule.slopes**2
+    overlaps[first, second] = overlaps[second, first] = np.exp((squares.min() - squares) / 8)
+    moves[second, first] = rule.slopes * (rule.cutoffs - midpoints)
+    laplacian = np.diag(overlaps.sum(axis=1) + _RIDGE) - overlaps
+    return np.linalg.solve(laplacian, np.vecdot(overlaps, moves - moves.T))

@@ -66,7 +66,7 @@ _SHAPES: dict[type, dict[str, str]] = {
     Member: {"coefficients": "mK", "constants": "K"},
     Kernel: {"landmarks": "mi", "relevance": "i"},
     Canonical: {"coefficients": "Kv", "origin": "v", "between": "v"},
-    Decision: {"constants": "K", "priors": "K"},
+    Decision: {"constants": "K", "priors": "K", "shifts": "K"},
     LabelNoise: {"shares": "K"},
     Link: {"constants": "K", "shares": "K"},
     NoisePosterior: {"models": "R", "chances": "R"},
@@ -114,7 +114,8 @@ def check_shapes(part: Any, sizes: dict[str, int]) -> None:
     elif is_dataclass(part):
         sizes = sizes.copy()
         for name, letters in _SHAPES.get(type(part), {}).items():
-            value = getattr(part, name)
+            if (value := getattr(part, name)) is None:
+                continue
             shape = (len(value),) if isinstance(value, tuple) else np.shape(value)
             if len(shape) != len(letters) or shape != tuple(map(sizes.setdefault, letters, shape)):
                 raise ValueError(f"'{name}' has the wrong shape")

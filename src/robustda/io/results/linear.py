@@ -14,7 +14,7 @@ from robustda.errors import InputError
 class Scores:
     """One equation for two classes; for more, one for each class, or for each pair in pursuit.
 
-    `premiums` are what the costs add to the constants, and `rule` says which class wins.
+    `premiums` are what costs and fitted cutoffs add to the constants. `rule` says who wins.
     """
 
     titles: list[str]
@@ -36,6 +36,8 @@ class Scores:
             )
         classes, costs = model.classes_, _premiums(model.decision_.costs, len(model.classes_))
         premiums = np.zeros(len(classes)) if costs is None else costs
+        if model.decision_.shifts is not None:
+            premiums = premiums + model.decision_.shifts
         titles, rule = [f"score of {label}" for label in classes], "The highest score wins."
         if len(pairs := getattr(model, "pairs_", [classes] if len(classes) == 2 else [])):
             titles = [f"log odds of {second} against {first}" for first, second in pairs]
