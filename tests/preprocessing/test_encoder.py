@@ -179,3 +179,28 @@ def test_nullable_labels_keep_their_kind(dtype, kind):
     assert RobustLDA("classical").fit(X, y).predict(X).dtype.kind == kind
     with pytest.raises(InputError, match="no label"):
         RobustLDA("classical").fit(X, y.shift())
+
+
+@pytest.mark.filterwarnings("ignore:.*limit of detection")
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["12%", "7.5%", "NA", "30%"], [0.12, 0.075, np.nan, 0.3]),
+        (["<0.5", "0.7", "b.d.", "2"], [0.25, 0.7, 0.25, 2]),
+        (["$1,200.50", "$3", "$40", "$5"], [1200.5, 3, 40, 5]),
+    ],
+)
+def test_a_frames_text_is_read_as_numbers_wherever_a_files_would_be(cells, values):
+    assert_allclose(encode(pd.DataFrame({"x": cells})).values[:, 0], values)
+
+
+@pytest.mark.parametrize("y", [pd.cut(np.arange(20), 2), np.arange(20) / 3, [b"a", b"b"] * 10])
+def test_labels_of_an_unusable_type_are_refused_with_the_way_out(y):
+    with pytest.raises(InputError, match=r"y.astype\(str\)"):
+        RobustLDA().fit(np.arange(20.0)[:, None], y)
+
+
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "all"])
+def test_a_bad_number_of_jobs_is_refused_however_small_the_table(n_jobs):
+    with pytest.raises(InputError, match="number of jobs"):
+        RobustLDA(n_jobs=n_jobs).fit(np.arange(20.0)[:, None], np.arange(20) % 2)

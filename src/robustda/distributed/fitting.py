@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from joblib import effective_n_jobs
 
 from robustda._dask import connect, require
+from robustda._validation import check_jobs
 from robustda.discriminant import Discriminant
 from robustda.distributed.blocks import Misaligned
 from robustda.distributed.methods import objection, reserve_for
@@ -68,6 +69,7 @@ def fit(model: Model, X: Any, y: Any, *, scheduler: Any = None, sample_weight: A
 def workers_for(model: Any, scheduler: Any) -> Iterator[Workers]:
     """A cluster, or as many local threads as the model's `n_jobs` says."""
     with connect(scheduler) as client:
+        check_jobs(model.n_jobs)
         yield Workers(client, None if model.n_jobs is None else effective_n_jobs(model.n_jobs))
 
 

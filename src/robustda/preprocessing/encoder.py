@@ -17,6 +17,7 @@ from robustda.preprocessing.spelling import categories_of
 MOST_CATEGORIES = 1_000
 #: Text with more values than this is taken for IDs or remarks, unless it is declared a category.
 FEW_CATEGORIES = 50
+_STARTS_AS_NUMBER = re.compile(r"\W*\d").match
 
 
 def encode(X: Any, sample_weight: Any = None) -> Encoded:
@@ -84,7 +85,11 @@ def _column(cells: Cells, at: int, name: str, weights: Array | None) -> Column:
     present = {text: rows for text, rows in counts.items() if text not in MISSING_TEXT}
     declared = dtype in (nw.Categorical, nw.Enum)
     if not declared and _meant_as_numbers(present):
-        least = min((x for x in map(read_number, present) if x is not None), default=-1)
+        numbers = [x for x in map(read_number, present) if x is not None]
+        if len(numbers) < len(present):
+            cleared = [text if text in present else "" for text in texts]
+            return Column(name).read(cleared, codes, learn=True)[1]
+        least = min(numbers, default=-1)
         return Column(name, detection_limit=least if least >= 0 else None)
     if declared and len(present) > MOST_CATEGORIES:
         raise InputError(
@@ -112,4 +117,13 @@ def _meant_as_numbers(counts: dict[str, float]) -> bool:
         return False
     # Grades such as 0, 1, 2 and 3+ are categories; a measurement has far more numbers than words.
     words = len(counts) - len(numbers)
-    return len(numbers) > 4 * words or not counts
+    if len(numbers) > 4 * words or not counts:
+        return True
+    if not any(map(_STARTS_AS_NUMBER, counts)):
+        return False
+    import polars as pl  # slow to import, and rarely needed
+
+    from robustda.preprocessing.numbers import Readings
+
+    readings = Readings(pl.Series(list(counts)))
+    return readings.either.count() > 4 * len(readings.words) and not readings.are_bands

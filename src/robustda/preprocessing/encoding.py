@@ -36,6 +36,8 @@ class Column:
     detection_limit: float | None = None  # for a cell such as `b.d.`, which states none
     currency: str | None = None
     value_labels: tuple[tuple[str, str], ...] = ()  # (code, category), from SPSS, Stata or SAS
+    largest: float | None = None  # in size. It tells a new 20 that means 20% from a new 0.2
+    percent: bool = False
 
     @property
     def feature_names(self) -> list[str]:
@@ -46,8 +48,17 @@ class Column:
 
     def numbers(self, texts: Sequence[str], codes: Codes) -> Array:
         """Each row's value, from a column that is stored as text: read as a file's would be."""
-        if None not in (plain := list(map(read_number, texts))):
+        if not self.percent and None not in (plain := list(map(read_number, texts))):
             return np.array(plain, np.float64)[codes]
+        values, _, notes = self.read(texts, codes)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return values
+
+    def read(
+        self, texts: Sequence[str], codes: Codes, learn: bool = False
+    ) -> tuple[Array, Column, list[str]]:
+        """The values of texts such as `12%` and `<0.05`; the column as they show it; and notes."""
         import polars as pl  # slow to import, and rarely needed
 
         from robustda.preprocessing.numbers import BadCell, NumberStyle, Readings
@@ -57,7 +68,7 @@ class Column:
         readings = Readings(cells.gather(codes))
         style = NumberStyle(separator=",", at_limits=readings.at_limits())
         try:
-            values, _ = style.read(readings, self, learn=False)
+            values, column = style.read(readings, self, learn)
         except BadCell as bad:
             row, fault = bad.args[0], bad.args[1].split(". ")[0]
             raise InputError(
@@ -65,9 +76,7 @@ class Column:
                 f"{quote(texts[codes[row]])} {fault}. Fix the cell, or fit with the column as a "
                 "category type."
             ) from None
-        for note in style.notes([self.name]):
-            warnings.warn(note, stacklevel=2)
-        return values.to_numpy()
+        return values.to_numpy(), column, style.notes([self.name])
 
     def indicators(self, texts: Sequence[str], unseen: set[str]) -> Array:
         """Each text's 0/1 features. A new category is added to `unseen`, and counts as missing."""

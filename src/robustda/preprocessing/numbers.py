@@ -26,6 +26,8 @@ _LIMIT_RULES = {
     "none is stated. If a code means 'not determined', list it in --missing",
     ">": "above a limit as that limit",
 }
+# Shares seldom reach twice the whole, or twice the largest that was seen.
+_LARGEST_SHARE = 2
 _CURRENCY = "[$€£¥]"
 _ODD_FORMS = "０１２３４５６７８９．，＋－−–＜≤＞≥\xa0\u202f\u2009'’"
 _PLAIN_FORMS = dict(zip(_ODD_FORMS, "0123456789.,+---<<>>     ", strict=True))
@@ -103,6 +105,17 @@ class Readings:
             for mark, other in MARKS.items()
         }
 
+    @property
+    def are_bands(self) -> bool:
+        """Whether the only numbers are ends of bands, as in `<18`, `18-65` and `>65`.
+
+        Cells that are all below some limit, as `<0.05` and `b.d.` are, hold a measurement.
+        """
+        if self.either.count() > len(self.below) + len(self.above) - len(self.undetected):
+            return False
+        limits = len(self.undetected) or (self.either % 1 > 0).any()
+        return bool(len(self.above) or len(self.words) or not limits)
+
     def at_limits(self) -> Counter[tuple[str, str]]:
         """How many cells are beyond a limit, by side and column."""
         name = self.cells.name
@@ -149,11 +162,12 @@ class NumberStyle:
         if readings.votes[MARKS[mark]]:
             at = (readings.either.is_not_null() & values.is_null()).arg_max()
             raise BadCell(at, f"does not have the column's decimal mark, {mark!r}. {{fix}}")
-        if learn:
-            column = replace(column, detection_limit=least(values))
+        percent = readings.cells.gather(readings.dressed).str.ends_with("%").any()
+        column = learnt(column, values, percent) if learn else column
         if len(readings.dressed):
             column = replace(column, currency=_one_unit(readings.cells, values, column.currency))
             values = _halve_limits(readings, values.clone(), column.detection_limit)
+        check_percent(values, column, percent)
         return values.alias(readings.cells.name), column
 
     def notes(self, names: Collection[str]) -> list[str]:
@@ -166,10 +180,30 @@ class NumberStyle:
         ]
 
 
-def least(values: pl.Series) -> float | None:
-    """A column's least value, which stands for its limit of detection unless it is negative."""
-    value = values.min()
-    return float(value) if isinstance(value, int | float) and value >= 0 else None
+def learnt(column: Column, values: pl.Series, percent: bool = False) -> Column:
+    """With what the training values say about new ones.
+
+    The least stands for the limit of detection, unless it is negative.
+    """
+    least, most = values.min(), values.max()
+    if not (isinstance(least, float) and isinstance(most, float)):
+        return column
+    limit = least if least >= 0 else None
+    return replace(column, detection_limit=limit, largest=max(most, -least), percent=percent)
+
+
+def check_percent(values: pl.Series, column: Column, percent: bool = False) -> None:
+    """Refuse 20 for a column that was trained on 20%, and the reverse. 0.2 goes with either."""
+    if percent == column.percent or column.largest is None:
+        return
+    sizes = values.abs()
+    if percent and column.largest > _LARGEST_SHARE:
+        fault = f"has a % sign, but the training values had none, and reach {column.largest:g}"
+        raise BadCell(sizes.arg_max(), f"{fault}. Write the column as it was in training")
+    too_large = (sizes > _LARGEST_SHARE * column.largest).fill_null(False)
+    if not percent and 2 * too_large.sum() > (sizes > 0).sum():
+        fault = "has no % sign, but the training values had one"
+        raise BadCell(too_large.arg_max(), f"{fault}. Add the signs, or divide the column by 100")
 
 
 def _one_unit(cells: pl.Series, values: pl.Series, currency: str | None) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import joblib
 
 from robustda._dask import active_client, connect, require
-from robustda.errors import InputError
+from robustda._validation import check_jobs
 
 T = TypeVar("T")
 
@@ -26,8 +26,7 @@ def run_tasks(
         scheduler = active_client()
     if scheduler is not None:
         return _on_dask(function, iter(tasks), total, scheduler)
-    if n_jobs == 0:
-        raise InputError("The number of jobs can't be 0. Give 1 or more, or -1 for all cores.")
+    check_jobs(n_jobs)
     prefer = "threads" if releases_gil else "processes"
     parallel = joblib.Parallel(n_jobs, prefer=prefer, return_as="generator_unordered")
     return parallel(joblib.delayed(function)(*task) for task in tasks)

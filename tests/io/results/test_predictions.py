@@ -115,6 +115,38 @@ def test_limits_codes_and_currency_are_those_of_the_training_file(write, tmp_pat
         predict_table(model, write("sample,s1,s2\nPb,1.5,2\nfee,2,3\n"))
 
 
+def test_percentages_are_never_mistaken_for_plain_numbers(write, tmp_path):
+    def trained(sign):
+        rows = "".join(f"{i * 4.5}{sign},{'ab'[i // 10]}\n" for i in range(20))
+        return stored(read_training(write("fat,g\n" + rows), "g").fit(RobustLDA()), tmp_path)
+
+    model = trained("%")
+    for cells in "20%\n80%", "0.2\n0.8":
+        assert predict_table(model, write(f"fat\n{cells}\n"))["predicted"].to_list() == ["a", "b"]
+    for cells in "20\n80", "0\n0\n0\n20,5":
+        with pytest.raises(InputError, match="has no % sign, but the training values had one"):
+            predict_table(model, write(f"fat;x\n{cells}\n".replace("\n", ";1\n")))
+    with pytest.raises(InputError, match="has a % sign, but the training values had none"):
+        predict_table(trained(""), write("fat\n80%\n"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "features"),
+    [
+        (["<0.05", "bdl"], ["x"]),
+        (["<0.05", "<0.1"], ["x"]),
+        (["<5", "<LOD"], ["x"]),
+        (["<0.05", "0.3"], ["x", "As"]),
+        (["<18", ">=18"], ["x", "As=>=18"]),
+        (["<18", "<30"], ["x", "As=<30"]),
+    ],
+)
+def test_values_that_are_all_below_a_limit_are_no_categories(write, cells, features):
+    rows = "".join(f"{i / 7},{cells[i % 3 == 0]},{'ab'[i // 10]}\n" for i in range(20))
+    model = read_training(write("x,As,g\n" + rows), "g").fit(RobustLDA("classical"))
+    assert model.features_.names == features
+
+
 def test_the_model_says_whether_codes_or_their_labels_count(write, tmp_path):
     def sav(frame, labels):
         pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=labels)

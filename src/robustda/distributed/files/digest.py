@@ -72,9 +72,9 @@ def _of_run(run: Run, size: int, keep_text: Callable[[str], bool]) -> _Digest:
             if cells.dtype == pl.String:
                 at_limits += table.readings(cells).at_limits()
                 cells = table.readings(cells).either
-            # The first rows may all be empty or whole, and the least value is the column's limit.
+            # The first rows may all be empty or whole, and the model keeps each column's range.
             fractional = (cells.cast(pl.Float64) % 1).fill_nan(0) > 0
-            leading += [cells.arg_min() or 0, fractional.arg_max() or 0]
+            leading += [cells.arg_min() or 0, cells.arg_max() or 0, fractional.arg_max() or 0]
     return _merge([_Digest(table, table.rows.gather(leading), tallies, at_limits)])
 
 

@@ -24,6 +24,7 @@ WHY_LEFT_OUT = {
     "sparse": "mostly empty",
     "other": "a type that is neither numbers nor text",
     "constant": "only one value",
+    "undetected": "no value above the limit of detection",
     "empty": "no values",
     "unlabelled": "values only in rows without a label",
     "weight": "the file's own case weight",
@@ -78,18 +79,16 @@ def is_numeric(table: Table, name: str) -> bool:
     cells = table.cells[name]
     if cells.dtype != pl.String:
         return cells.dtype.is_numeric()
-    if not cells.str.contains(r"^[^\p{L}<≤>≥]*\d").any():
+    if not cells.str.contains(r"^\P{L}*\d").any():
         return False
     readings = table.readings(cells)
     numbers, words = cells.filter(readings.either.is_not_null()), cells.gather(readings.words)
     if not len(words):
-        return len(numbers) > 0
+        return len(numbers) > 0 and not readings.are_bands
     units = words.str.extract(r"^[<>≤≥~]? ?[-+]?[0-9]+(?:[.,][0-9]+)?( ?[\p{L}°/²³]{0,8})$")
     if words.n_unique() > 10 and units.n_unique() == 1 and not units.has_nulls():
         return True  # measurements with their unit
-    if words.n_unique() > max(20, len(cells) / 10):
-        return False
-    if numbers.str.contains("^[<≤>≥]").all():  # bands, such as <18, 18-65 and >65
+    if words.n_unique() > max(20, len(cells) / 10) or readings.are_bands:
         return False
     return len(numbers) >= len(words) or numbers.n_unique() > 4 * words.n_unique()
 
@@ -206,9 +205,12 @@ def role_of(table: Table, name: str, y: np.ndarray | None = None) -> Role:
         return _numeric_role(cells, cells, y)
     if not is_numeric(table, name):
         return _text_role(cells, y)
-    if _is_catalogue(cells, table.readings(cells)):
+    readings = table.readings(cells)
+    if _is_catalogue(cells, readings):
         return "ID"
-    role = _numeric_role(cells, table.readings(cells).either, y)
+    if 0 < len(readings.below) == readings.either.count() + len(readings.undetected):
+        return "undetected"
+    role = _numeric_role(cells, readings.either, y)
     if role == "number" and has_leading_zeros(cells):
         role = _text_role(cells, y)
         return role if role in ("category", "ID") and cells.is_duplicated().any() else "code"

@@ -11,7 +11,7 @@ from robustda.io.tables.layout import HEAD_ROWS, find_footer, find_layout, name_
 from robustda.io.tables.options import Request, code_key
 from robustda.io.text import as_text, count, find_names, fold, quote, shell_word, strip, tally, tidy
 from robustda.preprocessing.encoding import Column
-from robustda.preprocessing.numbers import BadCell, NumberStyle, Readings, least
+from robustda.preprocessing.numbers import BadCell, NumberStyle, Readings, check_percent, learnt
 
 TRANSPOSE = "If each column of the table is a sample, give --transpose."
 
@@ -159,7 +159,9 @@ class Table:
                 return self.style.read(readings, column, learn)
             if (infinite := (cells := cells.cast(pl.Float64)).is_infinite()).any():
                 raise BadCell(infinite.arg_true()[0], "is not a number. {fix}")
-            return cells, replace(column, detection_limit=least(cells)) if learn else column
+            column = learnt(column, cells) if learn else column
+            check_percent(cells, column)
+            return cells, column
         except BadCell as bad:
             at, fault = bad.args
             fix = f"Fix the cell{way_out.format(shell_word(cells.name))}"
