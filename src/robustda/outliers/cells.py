@@ -116,7 +116,7 @@ class Fences:
             end = upper * (upper / lower) ** ((last - third) / (third - first)) if lower else 0
             if min(end, enough) <= factor:
                 return self.times(factor, sample.centres) if factor > 1 else self
-            factor = min(end, enough)
+            factor = float(min(end, enough))
 
     def tightened(self, sample: Sample) -> Fences:
         """Back at `CELL_LIMIT` pooled scales, where under a third of a class's cells are a group.

@@ -115,7 +115,9 @@ class ProjectionPursuitLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Di
             notes = [*start.notes, *notes]
         elif rows.has_missing:
             notes = [FILLED_IN, *notes]
-        return Fitted(rule, start.screen, notes, calibration, start.fences, left_out, shifts=shifts)
+        return Fitted(
+            rule, start.screen, notes, calibration, start.fences, left_out, start.outliers, shifts
+        )
 
     def transform(self, X: Any) -> Array:
         """Rows along `directions_`, of shape (n_samples, n_pairs)."""

@@ -69,12 +69,16 @@ def _of_run(run: Run, size: int, keep_text: Callable[[str], bool]) -> _Digest:
             head = cells.head(2 * _MOST_VALUES)
             tallies[cells.name] = Counter(tally(head if len(tally(head)) > _MOST_VALUES else cells))
         if is_numeric(table, cells.name):
+            readings = [cells]
             if cells.dtype == pl.String:
                 at_limits += table.readings(cells).at_limits()
-                cells = table.readings(cells).either
+                readings = list(table.readings(cells).values.values())  # under each decimal mark
             # The first rows may all be empty or whole, and the model keeps each column's range.
-            fractional = (cells.cast(pl.Float64) % 1).fill_nan(0) > 0
-            leading += [cells.arg_min() or 0, cells.arg_max() or 0, fractional.arg_max() or 0]
+            for reading in readings:
+                values = reading.cast(pl.Float64)
+                values = values.set(~values.is_finite(), None)
+                places = values.arg_min(), values.arg_max(), (values % 1 > 0).arg_max()
+                leading += [at or 0 for at in places]
     return _merge([_Digest(table, table.rows.gather(leading), tallies, at_limits)])
 
 
