@@ -12,6 +12,7 @@ _SAMPLE_ROWS = 3000
 _ROWS_PER_COLUMN = 10
 _ROWS_PER_CLASS = 100
 _CHUNK_CELLS = 2**18
+_FEW_CLASSES = 6
 # With many classes, their minimums together come to no more than this, or 10 each.
 _MOST_CLASS_ROWS = 4000
 # Past this size a larger sample, which steadies the choices made on it, adds little to the time.
@@ -74,10 +75,11 @@ def choose_rows(
 
     if repeats is None and wanted.sum() == len(X):
         return ranked(np.arange(len(X)))
-    rows = members(codes, len(wanted))
+    # With few classes, each thread finds its own rows sooner than one sort finds them all.
+    rows = members(codes, len(wanted)) if len(wanted) > _FEW_CLASSES else None
 
     def at_even_steps(code: int) -> Codes:
-        own = ranked(rows[code])
+        own = ranked(rows[code] if rows else np.flatnonzero(codes == code))
         steps = (2 * np.arange(wanted[code]) + 1) / (2 * max(wanted[code], 1))
         if repeats is None:
             return own[(steps * len(own)).astype(np.intp)]

@@ -26,6 +26,8 @@ _MAD_EFFICIENCY = 0.37
 # Tails are measured at the points that lie 1 and 2 such steps out in a normal distribution.
 _TAIL_STEP = 0.7
 _TAIL_CAUTION = 1.0  # about the standard error of their ratio, times the root of the cells' number
+# A tail ends within so many times its farthest cell, however fast its first steps grow.
+_LONGEST_TAIL = 4
 # Cells past the plain fence are a group, and no tail, if they outnumber those in its outer half by
 # this factor, and their quartiles differ by less than it.
 _APART, _FEWEST_APART = 2.0, 4
@@ -182,19 +184,22 @@ class Fences:
         codes = np.zeros(len(X), np.intp) if codes is None else codes
         return _count(frozen(X), frozen(codes), frozen(low), frozen(high))
 
-    def blank(self, X: Array, codes: Codes | None = None) -> Array:
-        """X with NaN in its wild cells. It is copied only if it has any.
+    def blank(self, X: Array, codes: Codes | None = None, counts: Array | None = None) -> Array:
+        """X with NaN in its wild cells, whose `counts` may be known. It is copied only if needed.
 
         Where most of a row's cells are wild, the others are not believed either.
         """
-        counts = self.counts(X, codes)
-        (rows,) = counts.nonzero()
+        counts = self.counts(X, codes) if counts is None else counts
+        (rows,) = (counts > 0).nonzero()
         if not len(rows):
             return X
-        X, spoilt = X.copy(), X[rows]
-        refuse_infinities(spoilt)
-        wild = self.wild(spoilt, None if codes is None else codes[rows])
-        X[rows] = np.where(wild | (2 * counts[rows, None] > X.shape[1]), np.nan, spoilt)
+        refuse_infinities(X.take(rows, axis=0))
+        X, is_mostly_wild = X.copy(), 2 * counts[rows] > X.shape[1]
+        X[rows[is_mostly_wild]] = np.nan
+        if len(rows := rows[~is_mostly_wild]):
+            spoilt = X.take(rows, axis=0)
+            spoilt[self.wild(spoilt, None if codes is None else codes[rows])] = np.nan
+            X[rows] = spoilt
         return X
 
 
@@ -222,7 +227,8 @@ def _tail_ends(ordered: Array, z: float) -> Array:
     first, second = at(apart + (shares * sizes).astype(np.intp))
     first = np.where(sizes > 0, first, np.nan)
     growth = np.maximum(second / first - 1 - _TAIL_CAUTION / np.sqrt(sizes + 1), 1 + 1e-4)
-    return first * (growth ** (z / _TAIL_STEP) - 1) / (growth - 1)
+    reach = first * (growth ** (z / _TAIL_STEP) - 1) / (growth - 1)
+    return np.minimum(reach, _LONGEST_TAIL * at(apart))
 
 
 @jit

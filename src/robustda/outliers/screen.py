@@ -86,7 +86,8 @@ class Screen:
         screen = cls(columns, centres, scatters, unit, unit, inner)
 
         # Wild cells count as missing here, or they would set the standard if most rows had one.
-        tame, wild = inner.blank(sample.X, codes), inner.counts(sample.X, codes)
+        wild = inner.counts(sample.X, codes)
+        tame = inner.blank(sample.X, codes, wild)
         observed, present = screen._observed_distances(tame, codes)
         distances, as_fitted = observed.copy(), observed.copy()
         if fitted:

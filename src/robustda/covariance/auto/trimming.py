@@ -173,6 +173,7 @@ def _without_wild_cells(
 
     A row that is mostly wild is infinitely far.
     """
-    tame, wild = fences.blank(X, codes), fences.counts(X, codes)
+    wild = fences.counts(X, codes)
+    tame = fences.blank(X, codes, wild)
     penalty = np.where(2 * wild > columns.sum(), np.inf, _WILD_PENALTY * wild)
     return tame if columns.all() else tame.compress(columns, axis=1), penalty
