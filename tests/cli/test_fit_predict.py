@@ -59,7 +59,7 @@ def test_a_model_saved_in_python_works_on_standard_input(run, monkeypatch):
 
 def test_equation(run, fitted):
     status, out, _ = run("equation model.json --cells B2,C2,D2,E2")
-    assert status == 0 and out.count("*E2\n") == 3 and "score of setosa" in out
+    assert status == 0 and out.count("*E2,NA())\n") == 3 and "score of setosa" in out
 
 
 def test_users_text_is_no_escape_code(run):

@@ -21,6 +21,7 @@ SPELLINGS = {
 MODELS = {
     "two": RobustLDA("mq", costs=[1, 4]),
     "two ": ProjectionPursuitLDA(costs=[3, 1]),
+    "two  ": RobustLDA(transformation="log"),
     "three": RobustLDA("classical", costs=[1, 5, 2], transformation="log"),
     "three ": RobustLDA("classical", costs=[[0, 2, 2], [1, 0, 1], [5, 5, 0]], select=3),
 }
@@ -51,13 +52,16 @@ def test_recalculated_formulas_give_the_answers_of_predict(locale, tmp_path):
     write_sheet(data := tmp_path / "data.xlsx", columns)
     letters, models = dict(zip(columns, "ABCDEFGH", strict=False)), {}
     for key, model in MODELS.items():
-        training = read_training(data, key.strip(), drop=["two", "three"], categorical="dose")
+        training = read_training(
+            data, key.strip(), drop=["two", "three"], categorical="dose", missing="-9"
+        )
         cells = [letters[name] for name in training.fit(model).features_.used.names]
         rows = [
             equation(model, [f"{x}{i + 2}" for x in cells], encoding="cp1252") for i in range(size)
         ]
         models[key] = {f"{key}: {title}": [row[title] for row in rows] for title in rows[0]}
         columns |= models[key]
+    columns["mass"][:3], columns["city"][3:5] = [None, -9, 1e9], ["Rome", None]
     write_sheet(tmp_path / "sheet.xlsx", columns)
     (profile := tmp_path / "profile" / "user").mkdir(parents=True)
     (profile / "registrymodifications.xcu").write_text(LOCALE.format(locale))
@@ -65,16 +69,19 @@ def test_recalculated_formulas_give_the_answers_of_predict(locale, tmp_path):
     command += ["--convert-to", "csv:Text - txt - csv (StarCalc):9,34,76", "sheet.xlsx"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     sheet = pl.read_csv(tmp_path / "sheet.csv", separator="\t", infer_schema=False)
-    assert ("," in sheet[0, "mass"]) == (locale == "de-DE")
+    assert ("," in sheet[5, "mass"]) == (locale == "de-DE")
     for key, model in MODELS.items():
-        scores = (
-            sheet[list(models[key])].select(pl.all().str.replace(",", ".").cast(float)).to_numpy()
-        )
+        numbers = pl.all().str.replace(",", ".").cast(float, strict=False)
+        scores = sheet[list(models[key])].select(numbers).to_numpy()
+        mass, city = (name in model.features_.used.names for name in ("mass", "city"))
+        refused = [mass, mass, mass and bool(model.fences_), city, city]
+        assert np.isnan(scores[:5, 0]).tolist() == refused
         found = predict_table(model, data)
         scores = np.column_stack([np.zeros(size), scores]) if scores.shape[1] == 1 else scores
         tame = found["wild_cells"].is_null() | (model.fences_ is None)
-        scores, found = scores[tame.to_numpy()], found.filter(tame)
-        assert len(found) > 80
+        assert np.isnan(scores[5:, -1]).tolist() == (~tame[5:]).to_list()
+        scores, found = scores[5:][tame[5:].to_numpy()], found[5:].filter(tame[5:])
+        assert len(found) > 75
         assert model.classes_[scores.argmax(axis=1)].tolist() == found["predicted"].to_list()
         odds = np.log(found["probability_b"] / found["probability_a"])
         assert np.ptp(scores[:, 1] - scores[:, 0] - odds.to_numpy()) < 1e-6
@@ -83,11 +90,11 @@ def test_recalculated_formulas_give_the_answers_of_predict(locale, tmp_path):
 def test_formulas_follow_the_users_sheet():
     X, y = [[0.0], [1], [2], [4], [5], [7]], list("aaabbb")
     (formula,) = equation(RobustLDA("classical").fit(X, y), ["$C7"], "comma").values()
-    assert formula == "=-8,23333333333333+2,6*$C7"
+    assert formula == '=IF(($C7<>"");-8,23333333333333+2,6*$C7;NA())'
     frame = pl.DataFrame({"city": ["Bern", "Bern", "Gdańsk"] * 4, "g": [*"aab", *"abb"] * 2})
     model = read_training(frame, "g").fit(RobustLDA("classical"))
     (formula,) = equation(model, None, "comma", language="de", encoding="cp1252").values()
-    assert formula.endswith('*(KLEIN(WECHSELN(A2;" ";""))="gda"&UNIZEICHEN(324)&"sk")')
+    assert formula.endswith('*(KLEIN(WECHSELN(A2;" ";""))="gda"&UNIZEICHEN(324)&"sk");NV())')
 
 
 @pytest.mark.parametrize("model", [RobustQDA("classical"), RobustFDA()])

@@ -1,6 +1,5 @@
 """`robustda equation`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -41,8 +40,8 @@ def equation(
     console.table(["cell", "column", "range"][:width], rows)
     for title, formula in found.items():
         console.say(f"\n{title}:\n{formula}")
-    console.say(f"\n{Scores.of(fitted).rule} The answer is that of predict, unless a row has:")
+    console.say(f"\n{Scores.of(fitted).rule} Use predict where a formula gives an error, as for:")
     for case in formulas.disagreements(fitted):
         console.say(f"- {case}")
-    if language == "en" and re.search(r"[A-Z]\(", formula):
+    if language == "en":
         console.say("If the spreadsheet's functions aren't in English, give --language.")

@@ -1,5 +1,6 @@
 """A linear model as spreadsheet formulas."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -13,15 +14,16 @@ from robustda.errors import InputError, choose
 from robustda.io.results.linear import Scores
 from robustda.io.tables.options import DECIMALS
 from robustda.io.text import count, listing, quote
+from robustda.preprocessing.cells import read_number
 from robustda.preprocessing.encoding import TRUTH, Column
 from robustda.preprocessing.spelling import value_key
 
 _LONGEST = 8192  # characters in one of Excel's formulas
 _LANGUAGES = {  # a spreadsheet takes only the function names of its own language
-    "en": "ABS EXACT IF LN LOWER SIGN SUBSTITUTE UNICHAR",
-    "de": "ABS IDENTISCH WENN LN KLEIN VORZEICHEN WECHSELN UNIZEICHEN",
-    "es": "ABS IGUAL SI LN MINUSC SIGNO SUSTITUIR UNICAR",
-    "fr": "ABS EXACT SI LN MINUSCULE SIGNE SUBSTITUE UNICAR",
+    "en": "ABS EXACT IF LN LOWER NA SIGN SUBSTITUTE UNICHAR",
+    "de": "ABS IDENTISCH WENN LN KLEIN NV VORZEICHEN WECHSELN UNIZEICHEN",
+    "es": "ABS IGUAL SI LN MINUSC NOD SIGNO SUSTITUIR UNICAR",
+    "fr": "ABS EXACT SI LN MINUSCULE NA SIGNE SUBSTITUE UNICAR",
 }
 
 
@@ -44,8 +46,12 @@ class _Spreadsheet:
     mark: str
     encoding: str
 
-    def number(self, value: float) -> str:
-        return f"{value:+.15G}".replace(".", self.mark)
+    @property
+    def comma(self) -> str:
+        return ";" if self.mark == "," else ","
+
+    def number(self, value: float, form: str = "+.15G") -> str:
+        return format(value, form).replace(".", self.mark)
 
     def text(self, text: str) -> str:
         def passes(letter: str) -> bool:
@@ -60,7 +66,7 @@ class _Spreadsheet:
     def holds(self, cell: str, spelling: str, match_case: bool) -> list[str]:
         """Tests for a cell that `predict` reads as this text. A number's text depends on the
         locale, and so does TRUE's, so those are compared as values."""
-        comma, key = ";" if self.mark == "," else ",", value_key(spelling, match_case)
+        comma, key = self.comma, value_key(spelling, match_case)
         if re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]\d*[1-9])?", key):
             point = key.replace(",", ".")
             texts = [f'{cell}="{x}"' for x in sorted({point, point.replace(".", ",")})]
@@ -82,6 +88,20 @@ class _Spreadsheet:
         either = "+".join(f"({test})" for test in tests)
         return f"({either}>0)" if len(tests) > 1 else either
 
+    def is_known(
+        self, cell: str, column: Column, missing: Sequence[str], ends: tuple[float, float]
+    ) -> str:
+        """1 if `predict` would use the cell; 0 if it would count it as missing."""
+        if column.categories is not None:
+            return f"({'+'.join(self.indicator(cell, column, x) for x in column.categories)}>0)"
+        codes = [("<>", read_number(code)) for code in missing]
+        tests = [
+            f"({cell}{sign}{self.number(value, '.10G')})"
+            for sign, value in [*zip((">=", "<="), ends, strict=True), *codes]
+            if value is not None and math.isfinite(value)
+        ]
+        return "*".join([f'({cell}<>"")', *tests])
+
 
 def _translated(formula: str, language: str) -> str:
     own = choose(_LANGUAGES, language, "language").split()
@@ -99,7 +119,7 @@ def equation(
 ) -> dict[str, str]:
     """Formulas that give a linear model's answers in a spreadsheet, from the columns as typed.
 
-    They agree with `predict` on complete rows with known categories and without wild cells.
+    They give #N/A for a row with a gap, a new category or a wild cell, which needs `predict`.
 
     Parameters
     ----------
@@ -124,7 +144,7 @@ def equation(
     --------
     >>> from robustda import RobustLDA
     >>> equation(RobustLDA("classical").fit([[0], [1], [2], [4], [5], [6]], list("aaabbb")))
-    {'log odds of b against a': '=-12+4*A2'}
+    {'log odds of b against a': '=IF((A2<>""),-12+4*A2,NA())'}
     """
     scores, sheet = (
         Scores.of(model),
@@ -136,11 +156,18 @@ def equation(
             factors.append(model.features_.formula(len(factors), cell, sheet.mark))
         else:
             factors += [sheet.indicator(cell, column, x) for x in column.categories[1:]]
+    ranges, missing = _ranges(model), model.features_.used.missing
+    known = "*".join(
+        sheet.is_known(cell, column, missing, ranges.get(column.name, (-math.inf, math.inf)))
+        for column, cell in cells_for(model, cells)
+        if column.feature_names
+    )
     formulas, costed = {}, ", weighted by the costs" * bool(scores.premiums.any())
     constants = scores.constants + scores.premiums
     for title, weights, constant in zip(scores.titles, scores.coefficients, constants, strict=True):
         terms = "".join(f"{sheet.number(w)}*{x}" for w, x in zip(weights, factors, strict=True))
-        formula = _translated(f"={sheet.number(constant).removeprefix('+')}{terms}", language)
+        score = sheet.number(constant).removeprefix("+") + terms
+        formula = _translated(f"=IF({sheet.comma.join([known, score, 'NA()'])})", language)
         if len(formula) > _LONGEST:
             raise InputError(
                 f"With {len(factors):,} features, the formula is longer than the {_LONGEST:,} "
@@ -152,6 +179,10 @@ def equation(
 
 def believable_ranges(model: Any) -> dict[str, str]:
     """For each numeric column, the values outside which `predict` counts a cell as missing."""
+    return {name: f"{start:.4g} to {end:.4g}" for name, (start, end) in _ranges(model).items()}
+
+
+def _ranges(model: Any) -> dict[str, tuple[float, float]]:
     if not model.fences_:
         return {}
     used, (low, high) = model.features_.used, model.fences_.outer
@@ -162,20 +193,20 @@ def believable_ranges(model: Any) -> dict[str, str]:
         if used.columns[at].categories is None:
             if transformed and transformed.power[feature] < 0:  # these reverse the order
                 start, end = end, start if start > 0 else float("inf")
-            ranges[used.columns[at].name] = f"{start:.4g} to {end:.4g}"
+            ranges[used.columns[at].name] = start, end
     return ranges
 
 
 def disagreements(model: Any) -> list[str]:
-    """The rows on which the formulas can't agree with `predict`."""
+    """The rows for which the formulas give an error, where `predict` gives an answer."""
     used = model.features_.used
-    cases = ["an empty cell, which a spreadsheet reads as 0"]
+    cases = ["an empty cell"]
     if used.missing:
         cases.append(f"a code for a missing value: {listing(used.missing)}")
     if any(column.categories is None for column in used.columns):
         cases.append("text in place of a number: for <0.05, enter half the limit, 0.025")
     if not used.is_numeric:
-        cases.append("a new category, which the formulas read as the commonest")
+        cases.append("a new category")
     if model.fences_:
         cases.append("a value outside its column's range, which predict counts as missing")
     return cases
