@@ -113,7 +113,7 @@ class Readings:
         """
         if self.either.count() > len(self.below) + len(self.above) - len(self.undetected):
             return False
-        limits = len(self.undetected) or (self.either % 1 > 0).any()
+        limits = len(self.undetected) or (self.either < 1).any()
         return bool(len(self.above) or len(self.words) or not limits)
 
     def at_limits(self) -> Counter[tuple[str, str]]:

@@ -138,7 +138,7 @@ def test_percentages_are_never_mistaken_for_plain_numbers(write, tmp_path):
         (["<5", "<LOD"], ["x"]),
         (["<0.05", "0.3"], ["x", "As"]),
         (["<18", ">=18"], ["x", "As=>=18"]),
-        (["<18", "<30"], ["x", "As=<30"]),
+        (["<18.5", "<30"], ["x", "As=<30"]),
     ],
 )
 def test_values_that_are_all_below_a_limit_are_no_categories(write, cells, features):
