@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import softmax
 
 from robustda._types import Array, Codes
-from robustda.core.classes import members
 from robustda.core.sample import Sample
 from robustda.discriminant.calibration import calibrate
 from robustda.discriminant.selection.subsets import Search
@@ -32,7 +31,7 @@ class Curve:
     @classmethod
     def of(cls, search: Search, sample: Sample) -> Curve | None:
         """Cross-validate a search. There is no curve if no row can be held out."""
-        n_classes, folds = len(sample.counts), _deal(sample)
+        n_classes, folds = len(sample.counts), sample.deal() % _FOLDS
         log_likelihoods = np.empty((len(search.sizes), len(folds), n_classes))
         scored = np.zeros(len(folds), bool)
         for fold in range(_FOLDS):
@@ -88,13 +87,3 @@ class Curve:
             within = loss - (np.bincount(self.codes, self.weights * loss) / totals)[self.codes]
             errors.append(np.linalg.norm(np.bincount(self.units, self.weights * within)))
         return losses @ self.weights, np.array(errors)
-
-
-def _deal(sample: Sample) -> Codes:
-    """Each row's fold. A sample's order depends on the values alone, and so do these."""
-    if sample.folds is not None:
-        return sample.folds % _FOLDS
-    folds = np.empty_like(sample.codes)
-    for own in members(sample.codes, len(sample.counts)):
-        folds[own] = np.arange(len(own)) % _FOLDS
-    return folds
