@@ -129,6 +129,9 @@ def choose_landmarks(Z: Array, relevance: Array, most: int) -> Array:
     count = min(most, len(Z))
     steps = (2 * np.arange(count) + 1) * len(Z) // (2 * count)
     seeds = Z[np.argsort(lengths)[steps]]
-    neighbours = min(_NEIGHBOURS, len(Z))
-    nearest = np.argpartition(lengths - 2 * (seeds * relevance) @ Z.T, neighbours - 1, axis=1)
-    return (seeds + Z[nearest[:, :neighbours]].mean(axis=1)) / 2
+    distances, nearest = (-2 * seeds * relevance) @ Z.T, []
+    distances += lengths
+    for _ in range(min(_NEIGHBOURS, len(Z))):
+        nearest.append(distances.argmin(axis=1))
+        distances[np.arange(count), nearest[-1]] = np.inf
+    return (seeds + Z[nearest].mean(axis=0)) / 2

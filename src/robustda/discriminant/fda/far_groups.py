@@ -75,11 +75,11 @@ class MainFit:
         offsets = constants + np.log(self.shares)
         truth = whole.codes[rows[scored], None] == np.arange(n_classes)
         misses = truth - softmax(self.left_out[at] / temperature + offsets, axis=1)
-        scale = CommonScale.fit(X)
-        Z = scale.complete(X)
-        if not explains(Z[scored], misses, weights[scored]):
+        if not explains((X[scored] - fences.low) / whole.scale, misses, weights[scored]):
             return None
 
+        scale = CommonScale.fit(X)
+        Z = scale.complete(X)
         groups = None if whole.groups is None else whole.groups[rows]
         sample = Sample.of(X, codes, len(present), weights, groups)
         search = Search(sample, Z, weights, scored, scale.n_levels)

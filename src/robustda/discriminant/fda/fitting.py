@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from robustda._types import Mask
 from robustda.core.rows import Rows
-from robustda.core.sample import Sample
 from robustda.discriminant.auto import fit_auto
 from robustda.discriminant.base import Fitted
 from robustda.discriminant.families import Linear
@@ -31,7 +29,12 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
     sample, linear = rows.sample.distinct, fit_auto(rows, Linear, hedge=False)
     assert linear.fences and linear.left_out and isinstance(linear.rule, LinearRule)
     X, codes, scored = sample.X, sample.codes, linear.left_out.positions
-    screen, far = _set_aside(sample, None if linear.left_out.weights.all() else linear.screen)
+    screen: Screen | None = linear.screen
+    far = is_far(screen, X, codes)
+    flagged = np.flatnonzero(far | (linear.screen.fences.counts(X) > 0))
+    # A line gains nothing from rows that lie far out on every side, but a curve may.
+    if linear.left_out.weights.all() or tells_the_class(far, codes, sample.weights):
+        screen, far = None, np.zeros_like(far)
     fences = linear.fences.opened(sample)
     # A large sample has more than its share of a rare class.
     given = sample.weights * (rows.distinct_counts / sample.counts)[codes]
@@ -61,7 +64,7 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
     # 5. See whether any rows that were set aside follow a rule of their own.
     main, groups = MainFit(sample, given, scored, pooled, calibration, rows.shares), {}
     if interactions:
-        groups = dict(main.far_groups(linear.screen, np.flatnonzero(linear.screen.flags(X, codes))))
+        groups = dict(main.far_groups(linear.screen, flagged))
 
     # 6. Refit the members that have some weight, and put the rule together.
     chosen = [(trial, part) for trial, part in zip(trials, mix, strict=False) if part > 0]
@@ -87,14 +90,3 @@ def fit_flexible(rows: Rows, interactions: bool) -> Fitted:
         log_likelihoods=pooled, linear=linear.left_out.log_likelihoods
     )
     return Fitted(rule, scaled_screen, notes, calibration, fences, record)
-
-
-def _set_aside(sample: Sample, screen: Screen | None) -> tuple[Screen | None, Mask]:
-    """The linear fit's screen and its far rows; or none, if being far tells the class.
-
-    A line gains nothing from rows that lie far out on every side, but a curve does.
-    """
-    far = is_far(screen, sample.X, sample.codes)
-    if tells_the_class(far, sample.codes, sample.weights):
-        return None, np.zeros_like(far)
-    return screen, far

@@ -1,6 +1,7 @@
 """Which inputs tell the class: alone, along a curve, or in pairs."""
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.special import chdtri
 
 from robustda._types import Array, Codes, Mask
@@ -30,8 +31,11 @@ def tells_the_class(flags: Mask, codes: Codes, weights: Array) -> bool:
     )
 
 
-def explains(Z: Array, residuals: Array, weights: Array) -> bool:
-    """Whether residuals (n, K) go with some input, with its size, or with a product of two."""
+def explains(X: Array, residuals: Array, weights: Array) -> bool:
+    """Whether residuals (n, K) go with some column, with its size, or with a product of two."""
+    seen = ~np.isnan(X)
+    Z = np.where(seen, X - X.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1), 0)
+    Z /= Z.std(axis=0) + 1e-12
     residuals = residuals - np.average(residuals, 0, weights)
     terms, weighted = np.hstack([Z, np.abs(Z)]), residuals * weights[:, None]
     terms -= np.average(terms, 0, weights)
@@ -81,12 +85,14 @@ def curved_inputs(
 def curve_variances(B: Array, owners: Codes, coefficients: Array, weights: Array) -> Array:
     """The variance of each input's curve, summed over the classes."""
     weights = weights / weights.sum()
-    B = (B - weights @ B) * np.sqrt(weights)[:, None]
-    variances = np.vecdot(B.T, B.T) * np.vecdot(coefficients, coefficients)
-    shared = np.flatnonzero(np.bincount(owners)[owners] > 1)
-    within = B[:, shared].T @ B[:, shared] * (owners[shared, None] == owners[shared])
-    variances[shared] = np.vecdot(within @ coefficients[shared], coefficients[shared])
-    return np.bincount(owners, variances).astype(np.float64)
+    B, sizes = B - weights @ B, np.bincount(owners)
+    B *= np.sqrt(weights)[:, None]
+    variances, order = np.zeros(len(sizes)), np.argsort(owners, kind="stable")
+    for size in np.unique(sizes):
+        at = order[sizes[owners[order]] == size].reshape(-1, size)
+        functions, slopes = B.T[at], coefficients[at]
+        variances[sizes == size] = np.sum(functions @ functions.mT @ slopes * slopes, axis=(1, 2))
+    return variances
 
 
 def pair_variances(
@@ -122,7 +128,6 @@ def _association(values: Array | Mask, codes: Codes, weights: Array) -> Array:
     """Each column's sum of squares between classes over its variance: chi-squared on noise."""
     weights = weights * (weights.sum() / (weights @ weights))
     values = values - weights @ values / weights.sum()
-    sums = np.zeros((codes.max() + 1, values.shape[1]))
-    np.add.at(sums, codes, values * weights[:, None])
+    sums = csc_array((weights, codes, np.arange(len(codes) + 1))) @ values
     between = (1 / np.bincount(codes, weights)) @ sums**2
     return between / (weights @ values**2 / weights.sum() + 1e-12)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
@@ -20,6 +20,10 @@ _STEP = 3.0
 _PENALTIES = _STEP ** np.array([-10, -7, -4, -1])
 # Each indicator keeps this share of its variance, and one row's worth, so that scores stay finite.
 _LEAST_RESIDUAL = 2e-3
+_FITS_AT_ONCE = 64
+
+#: From some penalties' strengths to the left-out fitted indicators, (n, K), under each.
+LeaveOut = Callable[[Array], Iterator[Array]]
 
 
 def moments(B: Array, codes: Codes, weights: Array, n_classes: int) -> Moments:
@@ -83,7 +87,9 @@ class Ridge:
 
     def project(self, B: Array) -> Array:
         """Rows' coordinates on the axes."""
-        return (B - self.mean) @ self.axes
+        coordinates = B @ self.axes
+        coordinates -= self.mean @ self.axes
+        return coordinates
 
     def slopes(self, strength: float) -> Array:
         """The coefficients (r, K) of the axes, under a penalty of this strength."""
@@ -136,29 +142,34 @@ def validate(
         left_out = _leave_folds_out(ridge, B, codes, weights, penalty, scored, folds)
     own, shares = (np.arange(len(scored)), codes[scored]), weights[scored] / weights[scored].sum()
 
-    def trial(strength: float) -> Validated:
-        fits = left_out(strength)
+    def trial(strength: float, fits: Array) -> Validated:
         brier = shares @ (np.einsum("ik,ik->i", fits, fits) - 2 * fits[own]) + 1
         return Validated(strength, fits, brier)
 
-    loss = attrgetter("loss")
-    best = min(map(trial, _PENALTIES * max(ridge.squares.sum(), 1e-6)), key=loss)
-    best = min(best, trial(best.strength * _STEP), trial(best.strength / _STEP), key=loss)
+    loss, strengths = attrgetter("loss"), _PENALTIES * max(ridge.squares.sum(), 1e-6)
+    best = min(map(trial, strengths, left_out(strengths)), key=loss)
+    strengths = best.strength * np.array([_STEP, 1 / _STEP])
+    best = min(best, *map(trial, strengths, left_out(strengths)), key=loss)
     return best._replace(fits=best.fits - ridge.shares)
 
 
-def _leave_rows_out(
-    ridge: Ridge, B: Array, codes: Codes, weights: Array
-) -> Callable[[float], Array]:
+def _leave_rows_out(ridge: Ridge, B: Array, codes: Codes, weights: Array) -> LeaveOut:
     """Without its own row, a fit f with leverage h becomes ``(f - h y) / (1 - h)``."""
-    coordinates, own = ridge.project(B), (np.arange(len(B)), codes)
+    coordinates, own = ridge.project(B), (codes, np.arange(len(B)))
     squares, shares, mean_leverage = coordinates**2, ridge.shares, 1 / ridge.totals.sum()
 
-    def left_out(strength: float) -> Array:
-        leverages = weights * (squares @ (1 / (ridge.squares + strength)) + mean_leverage)
-        fits = coordinates @ ridge.slopes(strength) + shares
-        fits[own] -= leverages
-        return fits / np.maximum(1 - leverages, 1e-12)[:, None]
+    def left_out(strengths: Array) -> Iterator[Array]:
+        all_leverages = 1 / (ridge.squares + strengths[:, None]) @ squares.T + mean_leverage
+        # With few classes, reading the coordinates is most of the cost, so penalties share it.
+        together = max(_FITS_AT_ONCE // len(shares), 1)
+        for part in np.split(np.arange(len(strengths)), range(together, len(strengths), together)):
+            slopes = np.hstack([ridge.slopes(strength) for strength in strengths[part]])
+            all_fits = (slopes.T @ coordinates.T).reshape(len(part), len(shares), len(B))
+            for fits, leverages in zip(all_fits, weights * all_leverages[part], strict=True):
+                fits += shares[:, None]
+                fits[own] -= leverages
+                fits /= np.maximum(1 - leverages, 1e-12)
+                yield fits.T
 
     return left_out
 
@@ -171,17 +182,18 @@ def _leave_folds_out(
     penalty: Array | None,
     scored: Codes,
     folds: Codes,
-) -> Callable[[float], Array]:
+) -> LeaveOut:
     n_classes, refits = len(ridge.totals), []
     for fold in np.unique(folds[scored]):
         rest, held = folds != fold, folds[scored] == fold
         refit = Ridge.from_rows(B[rest], codes[rest], weights[rest], n_classes, penalty)
         refits.append((held, refit.project(B[scored[held]]), refit))
 
-    def left_out(strength: float) -> Array:
-        fits = np.empty((len(scored), n_classes))
-        for held, coordinates, refit in refits:
-            fits[held] = coordinates @ refit.slopes(strength) + refit.shares
-        return fits
+    def left_out(strengths: Array) -> Iterator[Array]:
+        for strength in strengths:
+            fits = np.empty((len(scored), n_classes))
+            for held, coordinates, refit in refits:
+                fits[held] = coordinates @ refit.slopes(strength) + refit.shares
+            yield fits
 
     return left_out
