@@ -7,11 +7,16 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+# glibc hands freed memory back to the system in blocks larger than any it has freed so far, up to
+# 32 MB. Freeing one this large lets the fits' temporary arrays reuse their pages.
+_LARGE_BLOCK = 31 * 2**20
+
 
 def load(package: str) -> None:
     """Import a package, and leave its libraries' many objects out of all searches for garbage."""
     if package in sys.modules:
         return
+    bytes(_LARGE_BLOCK)
     was_enabled = gc.isenabled()
     gc.disable()
     try:
