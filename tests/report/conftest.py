@@ -7,7 +7,8 @@ FLAGS = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @pytest.fixture(scope="session")
-def browser():
+def tab():
+    """One for all the tests, as a new one takes seconds."""
     chromium = shutil.which("chromium")
     if not (chromium and shutil.which("pdftotext")) and "CI" not in os.environ:
         pytest.skip("The browser tests need chromium and pdftotext on PATH.")
@@ -15,4 +16,12 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS).new_page()
+
+
+@pytest.fixture
+def page(tab):
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.emulate_media(media="null")
+    tab.goto("about:blank")
+    return tab

@@ -75,22 +75,20 @@ def report(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("media", "width"), [("screen", 1200), ("print", A4_WIDTH)])
-def test_no_text_leaves_its_box_or_the_page(browser, report, media, width):
-    page = browser.new_page(viewport={"width": width, "height": 900})
+def test_no_text_leaves_its_box_or_the_page(page, report, media, width):
+    page.set_viewport_size({"width": width, "height": 900})
     page.goto(report[0].as_uri())
     page.emulate_media(media=media)
     assert page.evaluate(SPILLS) == []
-    page.close()
 
 
-def test_the_printed_pages_hold_every_number_at_full_size(browser, report):
-    page, pdf = browser.new_page(), report[0].with_suffix(".pdf")
+def test_the_printed_pages_hold_every_number_at_full_size(page, report):
+    pdf = report[0].with_suffix(".pdf")
     page.goto(report[0].as_uri())
     page.pdf(path=pdf, prefer_css_page_size=True)
     numbers = {
         word for cell in page.locator("td.number").all_inner_texts() for word in cell.split()
     }
-    page.close()
     printed = subprocess.run(["pdftotext", "-bbox", pdf, "-"], capture_output=True, check=True)
     words = list(ElementTree.fromstring(printed.stdout).iterfind(".//{*}word"))
     assert numbers <= {word.text for word in words}
@@ -100,13 +98,11 @@ def test_the_printed_pages_hold_every_number_at_full_size(browser, report):
     assert np.median(heights) >= 7.5
 
 
-def test_in_the_plots_no_text_is_cut_off_overprinted_or_squeezes_the_axes(browser, report):
+def test_in_the_plots_no_text_is_cut_off_overprinted_or_squeezes_the_axes(page, report):
     sources = re.findall(r"svg\+xml;base64,([^\"]+)", report[0].read_text("utf-8"))
     pictures = [base64.b64decode(source).decode() for source in sources]
-    page = browser.new_page()
     page.set_content("".join(svg[svg.index("<svg") :] for svg in pictures))
     drawn = page.evaluate(BOXES)
-    page.close()
     assert len(drawn) >= 5
     for picture in drawn:
         left, top, right, bottom = picture["whole"]

@@ -34,8 +34,8 @@ def written(wine, tmp_path_factory):
 
 
 @pytest.mark.parametrize("width", [1200, 360])
-def test_in_a_browser_the_table_sorts_with_no_error_and_no_request(browser, written, width):
-    page, problems, address = browser.new_page(), [], written[0].as_uri()
+def test_in_a_browser_the_table_sorts_with_no_error_and_no_request(page, written, width):
+    problems, address = [], written[0].as_uri()
     page.set_viewport_size({"width": width, "height": 800})
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error))
