@@ -4,7 +4,6 @@ from robustda.errors import MOST_CLASSES
 
 COLUMNS = 100_000
 CLASSES = MOST_CLASSES
-CATEGORIES = 1_000
 TABLE_BYTES = 16 * 2**30  # for a table that is held in memory; `predict` streams any size
 WORKBOOK_BYTES = 2 * 2**30  # once unzipped
 SHEET_CELLS = 100_000_000  # from A1 to the last row and column with a value

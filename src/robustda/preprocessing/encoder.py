@@ -55,8 +55,7 @@ def encode(X: Any, sample_weight: Any = None) -> Encoded:
         )
     if not len(encoding.positions):
         raise InputError("No column is left to classify by: none holds numbers or categories.")
-    if len(set(encoding.feature_names)) < len(encoding.positions):
-        raise InputError("A column is named like another's category, as in 'sex=F'. Rename it.")
+    encoding.check_names()
     return Encoded(encoding.read(cells, range(len(columns)), {}), encoding)
 
 
@@ -91,11 +90,8 @@ def _column(cells: Cells, at: int, name: str, weights: Array | None) -> Column:
             return Column(name).read(cleared, codes, learn=True)[1]
         least = min(numbers, default=-1)
         return Column(name, detection_limit=least if least >= 0 else None)
-    if declared and len(present) > MOST_CATEGORIES:
-        raise InputError(
-            f"Column {quote(name)} has {len(present):,} categories; the limit is "
-            f"{MOST_CATEGORIES:,}. Leave it out."
-        )
+    if declared:
+        check_categories(name, len(present))
     if len(present) > MOST_CATEGORIES:
         return Column(name, ())
     categories = categories_of(counts)
@@ -103,6 +99,15 @@ def _column(cells: Cells, at: int, name: str, weights: Array | None) -> Column:
     rows_present = int(np.array([text in present for text in texts])[codes].sum())
     usable = declared or are_few(len(categories), max(sum(present.values()), rows_present))
     return Column(name, tuple(categories) if usable else ())
+
+
+def check_categories(name: str, categories: int) -> None:
+    """Refuse a column with more categories than a model can hold."""
+    if categories > MOST_CATEGORIES:
+        raise InputError(
+            f"Column {quote(name)} has {categories:,} categories; the limit is "
+            f"{MOST_CATEGORIES:,}. Leave it out."
+        )
 
 
 def are_few(categories: int, rows: float) -> bool:

@@ -155,6 +155,11 @@ class Encoding:
         """Whether no column holds categories."""
         return bool(self.numeric.all())
 
+    def check_names(self) -> None:
+        """Refuse columns that would give two features one name."""
+        if len(set(self.feature_names)) < len(self.positions):
+            raise InputError("A column is named like another's category, as in 'sex=F'. Rename it.")
+
     def only(self, keep: Mask) -> Encoding:
         """Some of the columns."""
         return replace(self, columns=tuple(self.columns[at] for at in np.flatnonzero(keep)))
@@ -169,10 +174,7 @@ class Encoding:
         if not place.keys() >= {*self.names} and place.keys() >= {*self.feature_names}:
             return Encoding(tuple(map(Column, self.feature_names))).encode(cells, unseen)
         names = find_names(self.names, present)
-        if shared := [name for name, n in Counter(names).items() if n > 1]:
-            raise InputError(
-                f"{listing(shared)} matches two of the model's columns. Match the case."
-            )
+        refuse_shared(names)
         return self.read(cells, [place[name] for name in names], unseen)
 
     def read(self, cells: Cells, places: Sequence[int], unseen: Unseen) -> Array:
@@ -229,6 +231,12 @@ class Encoded:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype, copy=copy)
+
+
+def refuse_shared(found: Sequence[str]) -> None:
+    """Refuse a table in which one column was found for two of the model's."""
+    if shared := [name for name, n in Counter(found).items() if n > 1]:
+        raise InputError(f"{listing(shared)} matches two of the model's columns. Match the case.")
 
 
 def unseen_notes(unseen: Unseen) -> list[str]:

@@ -22,6 +22,7 @@ from robustda.preprocessing.numbers import AMBIGUOUS, MARKS, NumberStyle
 BLOCK_BYTES = 16 * 2**20
 _HEAD_BYTES = 2**20
 _SNIFFED_LINES, _SNIFFED_LETTERS = 30, 1000  # enough to tell separators, in a few milliseconds
+_LINE_END = re.compile("\r+\n?")
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})|NA|")
 _AMBIGUOUS = re.compile(AMBIGUOUS)
 _DECIMAL = re.compile(r"-?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|-?[0-9]+[eE][-+]?[0-9]+")
@@ -106,7 +107,7 @@ class _Reader:
                 "This is not a table in a known format. Save it as CSV or .xlsx, or name its "
                 "encoding with --encoding."
             )
-        text = re.sub("\r+\n?", "\n", text)
+        text = _LINE_END.sub("\n", text)
         self.separator = options.separator or _separator(text, request)
         records = _records(text, self.separator)
         head, ends = [], [0]
@@ -180,7 +181,7 @@ class _Reader:
 
     def _parse_irregular(self, block: bytes) -> tuple[pl.DataFrame, dict[int, int]]:
         """Parse line by line; also give the length of each row that doesn't match the header's."""
-        text = re.sub("\r+\n?", "\n", block.decode())
+        text = _LINE_END.sub("\n", block.decode())
         text = re.sub(f'(?m)" +(?={re.escape(self.separator)}|$)', '"', text)
         width, lengths = len(self.names), {}
         rows: list[list[str]] = []
@@ -244,7 +245,7 @@ def _blocks(file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
 
 def _read_transposed(text: str, request: Request, notes: list[str]) -> Table:
     """A file whose lines are the variables."""
-    text = re.sub("\r+\n?", "\n", text)
+    text = _LINE_END.sub("\n", text)
     separator = request.options.separator or _separator(text, request)
     lines = list(_records(text, separator)) or [[]]
     if _has_row_names(lines[0], list(filter(None, lines[1:])), False):

@@ -1,18 +1,17 @@
 """From a table's columns to a classifier's features: chosen once, then always read the same way."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from robustda.errors import InputError
-from robustda.io import limits
 from robustda.io.tables.layout import unnamed
 from robustda.io.tables.roles import WHY_LEFT_OUT, Role
 from robustda.io.tables.table import Table
-from robustda.io.text import as_text, listing, quote, tidy
-from robustda.preprocessing.encoding import Column, Encoded, Encoding, Unseen
+from robustda.io.text import as_text, listing, tidy
+from robustda.preprocessing.encoder import check_categories
+from robustda.preprocessing.encoding import Column, Encoded, Encoding, Unseen, refuse_shared
 from robustda.preprocessing.spelling import categories_of
 
 WAY_OUT = ", leave the column out with --drop {0} or --id {0}, or give --categorical {0}"
@@ -26,11 +25,7 @@ def choose_columns(table: Table, roles: dict[str, Role], match_case: bool | None
         if role == "number":
             columns.append(Column(name, value_labels=labels))
         elif role == "category":
-            if (distinct := as_text(table.cells[name]).n_unique()) > limits.CATEGORIES:
-                raise InputError(
-                    f"Column {quote(name)} has {distinct:,} categories; the limit is "
-                    f"{limits.CATEGORIES:,}. Leave it out."
-                )
+            check_categories(name, as_text(table.cells[name]).drop_nulls().n_unique())
             if len(categories := categories_of(table.tally(name), match_case)) > 1:
                 columns.append(Column(name, tuple(categories), value_labels=labels))
             else:
@@ -73,8 +68,7 @@ def encode_table(
 ) -> Encoded:
     """A table's features. With `learn`, the encoding gains what new rows will be read by."""
     names = table.find(encoding.names)
-    if shared := [name for name, n in Counter(names).items() if n > 1]:
-        raise InputError(f"{listing(shared)} matches two of the model's columns. Match the case.")
+    refuse_shared(names)
     columns = dict(zip(names, encoding.columns, strict=True))
     cells = {
         name: _as_trained(table.cells[name], column, table.value_labels.get(name, {}))

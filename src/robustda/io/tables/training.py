@@ -195,8 +195,7 @@ def read_training(
         )
     id = id or choose_id(raw, found) or (group if group not in roles else None)
     encoding = Encoding(tuple(columns), label, id, tuple(reading.missing))
-    if len(set(encoding.feature_names)) < len(encoding.feature_names):
-        raise InputError("A column is named like another's category, as in 'sex=F'. Rename it.")
+    encoding.check_names()
     data = encode_table(table, encoding, {}, WAY_OUT, learn=True)
     name = Path(source).name if isinstance(source, str | os.PathLike) else "data frame"
     return TrainingSet(
