@@ -7,7 +7,8 @@ from robustda.core.moments import Estimate, Residuals, standardise
 
 _ODDS = np.r_[np.geomspace(1e-5, 1e-2, 4), np.geomspace(0.03, 16, 10)]
 _INTENSITIES = _ODDS / (1 + _ODDS)
-_SCORED_ROWS = 1000
+# Each row has a residual in every column, so with many columns fewer rows are scored.
+_MOST_ROWS, _FEWEST_ROWS, _SCORED_CELLS = 1000, 300, 100_000
 
 
 class ShrinkagePath:
@@ -39,7 +40,8 @@ class ShrinkagePath:
 def likeliest_shrinkage(estimate: Estimate, rows: Residuals, weights: Array) -> float:
     """The intensity that makes the left-out rows' residuals most likely."""
     (used,) = weights.nonzero()
-    used = used[:: 1 + len(used) // _SCORED_ROWS]
+    wanted = min(max(_SCORED_CELLS // rows.values.shape[1], _FEWEST_ROWS), _MOST_ROWS)
+    used = used[:: 1 + len(used) // wanted]
     X, codes, weights = rows.take(used).filled(), rows.codes[used], weights[used]
     scatter, p = estimate.scatter, X.shape[1]
     path = ShrinkagePath(scatter.axes, scatter.variances, _INTENSITIES)

@@ -174,10 +174,16 @@ class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _screen(self, fitted: Fitted, rows: Rows) -> None:
         """Keep the screen, and what it says of the training rows."""
         screen, sample = fitted.screen, rows.sample
-        is_whole = sample is sample.distinct and not rows.is_sampled
-        if fitted.outliers is not None and is_whole and isinstance(rows, ArrayRows):
-            outliers = np.empty(len(rows.X), bool)
-            outliers[rows.chosen] = fitted.outliers
+        if (
+            fitted.outliers is not None
+            and isinstance(rows, ArrayRows)
+            and sample is sample.distinct
+            and 3 * len(sample.X) > len(rows.X)  # Copying out the other rows is then worth it.
+        ):
+            outliers, is_other = np.empty(len(rows.X), bool), np.ones(len(rows.X), bool)
+            outliers[rows.chosen], is_other[rows.chosen] = fitted.outliers, False
+            if is_other.any():
+                outliers[is_other] = screen.flags(rows.X[is_other], rows.codes[is_other])
         else:
             outliers = np.concatenate(list(rows.map(screen.flags)))
         left_out = fitted.left_out and as_evidence(fitted.left_out, rows, screen, outliers)

@@ -13,6 +13,8 @@ from robustda._types import Array, Codes, Mask
 from robustda._validation import refuse_infinities
 from robustda.core.classes import each_class
 from robustda.core.sample import Sample
+from robustda.univariate.ordered import sample_sizes
+from robustda.univariate.samples import transposed
 from robustda.univariate.spread import untied_scale
 
 #: Fences stand at least this many robust standard deviations from a class's median.
@@ -72,7 +74,7 @@ class Fences:
         chance, unit = _FALSE_ALARMS / (2 * p), (self.high / 2 - self.low / 2) / CELL_LIMIT
         least = max(-stdtrit(max(_MAD_EFFICIENCY * n, 3), chance), CELL_LIMIT)
         with np.errstate(over="ignore", invalid="ignore"):
-            ordered = (sample.residuals[rows] * (sample.scale / unit)[sample.codes[rows]]).T.copy()
+            ordered = transposed(sample.residuals[rows] * (sample.scale / unit)[sample.codes[rows]])
             ordered.sort()
             down, up = np.fmax(_tail_ends(ordered, -ndtri(chance)), least)
             return Fences(sample.centres - down * unit, sample.centres + up * unit)
@@ -211,7 +213,7 @@ def _tail_ends(ordered: Array, z: float) -> Array:
     """
     if not ordered.size:
         return np.zeros((2, len(ordered)))
-    last, columns = (ordered == ordered).sum(axis=1) - 1, np.arange(len(ordered))
+    last, columns = sample_sizes(ordered, omit_nan=True) - 1, np.arange(len(ordered))
     signs, ends = np.array([[-1], [1]]), np.array([0 * last, last])
 
     def at(places: Codes) -> Array:

@@ -14,7 +14,17 @@ NanPolicy = Literal["propagate", "omit"]
 Axis = int | tuple[int, ...] | None
 Shape = tuple[int, ...]
 
+_RUN_CELLS = 2**16
 _OMITS_NAN = {"propagate": False, "omit": True}
+
+
+def transposed(X: Array) -> Array:
+    """A new matrix with X's columns as its rows. Runs of rows that fit the cache copy quicker."""
+    result = np.empty(X.shape[::-1])
+    run = max(_RUN_CELLS // max(X.shape[1], 1), 64)
+    for start in range(0, len(X), run):
+        result[:, start : start + run] = X[start : start + run].T
+    return result
 
 
 def _rows(x: ArrayLike, axis: Axis) -> tuple[Array, Shape]:
@@ -27,6 +37,8 @@ def _rows(x: ArrayLike, axis: Axis) -> tuple[Array, Shape]:
             raise TypeError("they are complex")
         if axis is None or (axis == 0 and array.ndim <= 1):
             return array.astype(np.float64, order="C").reshape(1, -1), ()
+        if axis == 0 and array.ndim == 2 and array.dtype == np.float64:
+            return transposed(array), array.shape[1:]
         axes = axis if isinstance(axis, tuple) else (axis,)
         if axes != (-1,):
             array = np.moveaxis(array, axes, range(-len(axes), 0))

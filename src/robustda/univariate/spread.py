@@ -4,6 +4,7 @@ import numpy as np
 
 from robustda._types import Array
 from robustda.univariate.ordered import sample_sizes
+from robustda.univariate.samples import transposed
 
 _NORMAL_MEDIAN = 0.6744897501960817  # of |Z|
 # Subtracting numbers leaves errors that are smaller than they are by a factor in this range.
@@ -18,8 +19,8 @@ def untied_scale(residuals: Array, round_off: Array | float = 0.0) -> tuple[Arra
     every residual is. NaN is skipped. Where ties leave few cells, bad ones may be most of them,
     so the lower quartile caps the result. Residuals up to `round_off` count as 0.
     """
-    ordered = np.abs(residuals.T, order="C")
-    ordered.sort(axis=1)
+    ordered = transposed(residuals)
+    np.abs(ordered, out=ordered).sort(axis=1)
     seen = sample_sizes(ordered, omit_nan=True)
     zeros = (ordered <= np.reshape(round_off, (-1, 1))).sum(axis=1)
     last, columns = np.maximum(seen - 1, 0), np.arange(len(ordered))

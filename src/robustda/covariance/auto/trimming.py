@@ -125,7 +125,9 @@ def trim(whole: Sample, unequal: bool = False) -> tuple[TrimmedFit, RowDistances
             white, estimate.white_centres, codes, seeds, usable, np.sqrt(3 * cutoff)
         )
         previous, ordinary = ordinary, (distances <= cutoff) & ~clustered
-        changed = np.count_nonzero(ordinary != previous) / len(tame)
+        # In a hurry, only rows that are newly far call for another step.
+        changes = previous & ~ordinary if hurried and step else previous != ordinary
+        changed = np.count_nonzero(changes) / len(tame)
         settled = changed <= _SETTLED and (hurried or not sample.has_missing)
         if step < _CONCENTRATIONS and tame.shape[1] >= _MASKING_COLUMNS and not has_ties:
             huddled |= _huddled(distances / medians[codes])
