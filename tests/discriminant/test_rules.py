@@ -194,3 +194,12 @@ def test_a_huge_cell_overflows_nothing(cell):
     with np.errstate(over="raise", invalid="raise"):
         assert np.all(model.mahalanobis(row) > 1e6) and np.isfinite(model.mahalanobis(row)).all()
         assert model.predict_proba(row)[0, 1] == (cell > 0)
+
+
+def test_copies_of_rows_do_not_stop_a_wide_classical_scatter_from_being_shrunk():
+    rng, y = np.random.default_rng(0), np.arange(240) % 2
+    X = rng.normal(size=(240, 100)) + y[:, None]
+    X[2:6] = X[6:10]
+    model = RobustLDA("classical").fit(X[:40], y[:40])
+    assert model.is_outlier(X[40:]).mean() < 0.05
+    assert model.score(X[40:], y[40:]) > 0.95

@@ -40,10 +40,14 @@ class Classical(CovarianceEstimator):
 
 def regularised(estimate: Estimate) -> Estimate:
     """The estimate itself, unless it has too few rows to fill its dimensions: then shrunk."""
-    scatter = estimate.scatter
-    if scatter.rank == len(scatter.scale) or scatter.rank < estimate.degrees_of_freedom - 0.5:
-        return estimate
-    return shrunk_as_singular(estimate)
+    rank, p, freedom = (
+        estimate.scatter.rank,
+        len(estimate.scatter.scale),
+        estimate.degrees_of_freedom,
+    )
+    # A lower rank than the rows allow is the columns' doing, or in a wide table that of copies.
+    allowed = freedom / 2 if freedom < p else freedom - 0.5
+    return estimate if rank == p or rank < allowed else shrunk_as_singular(estimate)
 
 
 def shrunk_as_singular(estimate: Estimate) -> Estimate:
