@@ -204,3 +204,16 @@ def test_labels_of_an_unusable_type_are_refused_with_the_way_out(y):
 def test_a_bad_number_of_jobs_is_refused_however_small_the_table(n_jobs):
     with pytest.raises(InputError, match="number of jobs"):
         RobustLDA(n_jobs=n_jobs).fit(np.arange(20.0)[:, None], np.arange(20) % 2)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_20_is_not_taken_for_20_percent_nor_the_reverse(frame):
+    percentages, plain = frame({"x": ["20%", "35%", "7%"]}), frame({"x": ["20", "NAN", "7"]})
+    encoding = encode(percentages).encoding
+    assert_allclose(
+        encoding.transform(frame({"x": [0.2, np.nan, 1.125]})).T, [[0.2, np.nan, 1.125]]
+    )
+    with pytest.raises(InputError, match="divide the column by 100"):
+        encoding.transform(frame({"x": [20.0, 35.0, 7.0]}))
+    with pytest.raises(InputError, match="as it was in training"):
+        encode(plain).encoding.transform(percentages)

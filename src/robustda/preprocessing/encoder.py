@@ -1,5 +1,6 @@
 """Learn an encoding from training rows: which columns are numbers, and which are categories."""
 
+import math
 import re
 import warnings
 from typing import Any
@@ -88,8 +89,8 @@ def _column(cells: Cells, at: int, name: str, weights: Array | None) -> Column:
         if len(numbers) < len(present):
             cleared = [text if text in present else "" for text in texts]
             return Column(name).read(cleared, codes, learn=True)[1]
-        least = min(numbers, default=-1)
-        return Column(name, detection_limit=least if least >= 0 else None)
+        finite = [x for x in numbers if math.isfinite(x)]
+        return Column(name).spanning(min(finite), max(finite)) if finite else Column(name)
     if declared:
         check_categories(name, len(present))
     if len(present) > MOST_CATEGORIES:

@@ -46,6 +46,11 @@ class Column:
             return [self.name]
         return [f"{self.name}={category}" for category in self.categories[1:]]
 
+    def spanning(self, least: float, most: float) -> Column:
+        """With the training values' range. The least is the limit of detection, unless negative."""
+        limit = least if least >= 0 else None
+        return replace(self, detection_limit=limit, largest=max(most, -least))
+
     def numbers(self, texts: Sequence[str], codes: Codes) -> Array:
         """Each row's value, from a column that is stored as text: read as a file's would be."""
         if not self.percent and None not in (plain := list(map(read_number, texts))):
@@ -70,11 +75,12 @@ class Column:
         try:
             values, column = style.read(readings, self, learn)
         except BadCell as bad:
-            row, fault = bad.args[0], bad.args[1].split(". ")[0]
+            row, (fault, _, advice) = bad.args[0], bad.args[1].partition(". ")
+            if "{fix}" in advice or "--" in advice:  # That advice is for the command line.
+                advice = "Fix the cell, or fit with the column as a category type"
             raise InputError(
                 f"Column {quote(self.name)}, row {row} (counting from 0): "
-                f"{quote(texts[codes[row]])} {fault}. Fix the cell, or fit with the column as a "
-                "category type."
+                f"{quote(texts[codes[row]])} {fault}. {advice}."
             ) from None
         return values.to_numpy(), column, style.notes([self.name])
 
@@ -150,6 +156,11 @@ class Encoding:
         """Which columns hold numbers, and not categories."""
         return np.array([column.categories is None for column in self.columns])
 
+    @cached_property
+    def _plain(self) -> Mask:
+        """Which columns take numbers as they come. One of percentages checks for 20 meaning 20%."""
+        return self.numeric & [not column.percent for column in self.columns]
+
     @property
     def is_numeric(self) -> bool:
         """Whether no column holds categories."""
@@ -179,7 +190,7 @@ class Encoding:
 
     def read(self, cells: Cells, places: Sequence[int], unseen: Unseen) -> Array:
         """The matrix, given where among the cells each of the columns is."""
-        typed = self.numeric & cells.numeric[places]
+        typed = self._plain & cells.numeric[places]
         if typed.all() and not self.missing:
             return cells.numbers(places)
         matrix = np.empty((len(cells), len(self.positions)))

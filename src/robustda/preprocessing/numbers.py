@@ -181,15 +181,11 @@ class NumberStyle:
 
 
 def learnt(column: Column, values: pl.Series, percent: bool = False) -> Column:
-    """With what the training values say about new ones.
-
-    The least stands for the limit of detection, unless it is negative.
-    """
+    """With what the training values say about new ones."""
     least, most = values.min(), values.max()
     if not (isinstance(least, float) and isinstance(most, float)):
         return column
-    limit = least if least >= 0 else None
-    return replace(column, detection_limit=limit, largest=max(most, -least), percent=percent)
+    return replace(column.spanning(least, most), percent=percent)
 
 
 def check_percent(values: pl.Series, column: Column, percent: bool = False) -> None:
