@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from robustda import InputError, ProjectionPursuitLDA, RobustFDA, RobustLDA, RobustQDA
 from robustda.io import equation, predict_table, published_equation, read_training
-from robustda.io.results.formulas import disagreements
+from robustda.io.results.formulas import believable_ranges, disagreements
 
 SPELLINGS = {
     "kind": ["type 1", "type1", "Type 1 ", "type 2", "type 2", "type 2", "type 2", 'say "3"'],
@@ -132,3 +133,17 @@ def test_published_classification_functions_are_in_the_users_units():
     assert found.terms == ["log(glucose)", "log(insulin)"] and found.sectioning_point is None
     scores = np.log(training.X) @ found.coefficients.T + found.constants
     assert (model.classes_[scores.argmax(axis=1)] == model.predict(training.X)).all()
+
+
+def test_a_narrow_range_far_from_zero_still_holds_its_values():
+    X, y = 1.7e12 + np.random.default_rng(0).normal(size=(60, 1)), np.arange(60) % 2
+    model = RobustLDA().fit(X, y)
+    (formula,), (shown,) = equation(model).values(), believable_ranges(model).values()
+    for low, high in re.findall(r"A2[<>]=([^)]+)", formula), shown.split(" to "):
+        assert_allclose([float(low), float(high)], np.ravel(model.fences_.outer), rtol=0, atol=0.1)
+
+
+def test_a_fitted_cutoff_is_not_called_a_cost():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 3 == 0
+    (title,) = equation(ProjectionPursuitLDA(cutoff="rank").fit(X + y[:, None], y))
+    assert title == "log odds of True against False, less the cutoff"

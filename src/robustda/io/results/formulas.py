@@ -19,6 +19,7 @@ from robustda.preprocessing.encoding import TRUTH, Column
 from robustda.preprocessing.spelling import value_key
 
 _LONGEST = 8192  # characters in one of Excel's formulas
+_MOST_DIGITS = 15  # that a spreadsheet keeps of a number
 _LANGUAGES = {  # a spreadsheet takes only the function names of its own language
     "en": "ABS EXACT IF LN LOWER NA SIGN SUBSTITUTE UNICHAR",
     "de": "ABS IDENTISCH WENN LN KLEIN NV VORZEICHEN WECHSELN UNIZEICHEN",
@@ -94,13 +95,19 @@ class _Spreadsheet:
         """1 if `predict` would use the cell; 0 if it would count it as missing."""
         if column.categories is not None:
             return f"({'+'.join(self.indicator(cell, column, x) for x in column.categories)}>0)"
-        codes = [("<>", read_number(code)) for code in missing]
+        codes, form = [("<>", read_number(code)) for code in missing], f".{_digits(*ends, 10)}G"
         tests = [
-            f"({cell}{sign}{self.number(value, '.10G')})"
+            f"({cell}{sign}{self.number(value, form)})"
             for sign, value in [*zip((">=", "<="), ends, strict=True), *codes]
             if value is not None and math.isfinite(value)
         ]
         return "*".join([f'({cell}<>"")', *tests])
+
+
+def _digits(start: float, end: float, least: int) -> int:
+    """Significant digits for a range's ends: more than `least` if they share their first ones."""
+    shared = abs(start) / (end - start) if start < end and math.isfinite(start) else 0
+    return min(least + int(math.log10(max(shared, 1))), _MOST_DIGITS)
 
 
 def _translated(formula: str, language: str) -> str:
@@ -138,7 +145,7 @@ def equation(
     dict
         Each formula under what it computes: the log odds for two classes, and for each pair of
         classes in projection pursuit; otherwise each class's score, of which the highest wins.
-        Any costs are part of the constants.
+        Any costs and fitted cutoffs are part of the constants.
 
     Examples
     --------
@@ -162,7 +169,8 @@ def equation(
         for column, cell in cells_for(model, cells)
         if column.feature_names
     )
-    formulas, costed = {}, ", weighted by the costs" * bool(scores.premiums.any())
+    moved = ", weighted by the costs" if model.decision_.shifts is None else ", less the cutoff"
+    formulas, suffix = {}, moved * bool(scores.premiums.any())
     constants = scores.constants + scores.premiums
     for title, weights, constant in zip(scores.titles, scores.coefficients, constants, strict=True):
         terms = "".join(f"{sheet.number(w)}*{x}" for w, x in zip(weights, factors, strict=True))
@@ -173,13 +181,16 @@ def equation(
                 f"With {len(factors):,} features, the formula is longer than the {_LONGEST:,} "
                 "characters that a spreadsheet takes. Use robustda predict, or fit with --select."
             )
-        formulas[title + costed] = formula
+        formulas[title + suffix] = formula
     return formulas
 
 
 def believable_ranges(model: Any) -> dict[str, str]:
     """For each numeric column, the values outside which `predict` counts a cell as missing."""
-    return {name: f"{start:.4g} to {end:.4g}" for name, (start, end) in _ranges(model).items()}
+    return {
+        name: " to ".join(f"{end:.{_digits(*ends, 4)}g}" for end in ends)
+        for name, ends in _ranges(model).items()
+    }
 
 
 def _ranges(model: Any) -> dict[str, tuple[float, float]]:
