@@ -4,14 +4,18 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from scipy.stats import norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 
 from benchmarks import awkward, gauntlet, unequal
 from robustda import InputError, RobustLDA, RobustQDA, study
+from robustda.core.rows import ArrayRows
 from robustda.covariance import METHODS, Auto
+from robustda.covariance.auto import trimming
 from robustda.discriminant import make_classifier
+from robustda.discriminant.calibration import Calibration, hedged
 
 
 def normal(seed, n, p, gap=2.5):
@@ -214,3 +218,36 @@ def test_a_tight_group_cannot_hide_among_many_columns(n, p, gaps):
     spoilt[rows] = gaps * (X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)) + 0.1 * X[rows]
     clean, dirty = (RobustLDA().fit(Z, y[:n]).score(X[n:], y[n:]) for Z in (X[:n], spoilt))
     assert dirty > clean - 0.015
+
+
+@pytest.mark.parametrize(("share", "gaps"), [(0.1, 8), (0.2, 8), (0.3, 20)])
+def test_a_group_cannot_hide_behind_a_few_strong_factors(share, gaps):
+    for seed in range(3):
+        rng, y = np.random.default_rng(seed), np.arange(2000) % 2
+        loadings, gap = rng.normal(size=(5, 120)), 0.07 * rng.normal(size=120)
+        X = rng.normal(size=(2000, 5)) @ loadings + 0.3 * rng.normal(size=(2000, 120))
+        X += y[:, None] * gap
+        X[: int(1000 * share) : 2] += gaps * gap
+        assert RobustLDA().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.8
+
+
+def test_reusing_the_trimmed_fit_gives_the_left_out_scores_of_a_fresh_one(monkeypatch):
+    X, y = normal(0, 1500, 110)
+    X[:100] += 30
+    rows = ArrayRows(X, y)
+    assert trimming.trim(rows.sample)[1].last_fit
+    reused = RobustLDA().fit_rows(rows, np.arange(2))
+    monkeypatch.setattr(trimming._Trimming, "reusable", lambda *_: None)
+    first, second = (m.left_out_.log_likelihoods[:, 0] for m in (reused, RobustLDA().fit(X, y)))
+    assert np.quantile(np.abs(first - second), 0.95) < 0.2
+
+
+def test_hedging_never_leaves_the_posteriors_worse_than_the_priors():
+    rng, shares = np.random.default_rng(0), np.array([0.9, 0.04, 0.03, 0.03])
+    codes = rng.choice(4, 2000, p=shares)
+    truth = np.eye(4)[codes]
+    scores = 8 * truth + 4 * rng.normal(size=truth.shape)
+    scores[:40] -= 1e4 * truth[:40]  # A few rows are far more at home in another class.
+    temperature, constants = hedged(Calibration(2.0), scores, codes, np.ones(2000), shares)
+    chances = softmax(scores / temperature + constants + np.log(shares), axis=1)
+    assert np.sum((chances - truth) ** 2) < np.sum((shares - truth) ** 2)

@@ -50,14 +50,14 @@ def test_linear_deviances_equal_a_refit(p):
 @pytest.mark.parametrize("p", [3, 40])
 def test_quadratic_deviances_equal_a_refit(p):
     sample, seen, weights = problem(p)
-    family = Quadratic(sample, sample.start.residuals(sample.X, sample.codes), weights, None)
+    family = Quadratic(sample, sample.start.residuals(sample.X, sample.codes), weights)
     estimates = family.fit(weights)
     found = -2 * family.left_out(estimates, weights, family.positions, np.arange(18), seen)
     shares, towards_diagonal = (
         family.pooled_shares(estimates, family.positions)[2],
         family.intensity,
     )
-    _, squares, freedom = refit(sample, weights, None)
+    _, squares, freedom = refit(sample, weights)
     diagonal = np.diag(np.diag(sum(squares) / freedom.sum()))
     for i, row in enumerate(seen):
         centres, squares, _ = refit(sample, weights, i)

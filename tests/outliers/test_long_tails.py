@@ -49,3 +49,11 @@ def test_a_cell_in_a_long_tail_still_counts_as_missing():
     row[0, 0] = 15
     assert model.wild_cells(row)[0, 0]
     assert not model.is_outlier(row)[0]
+
+
+def test_a_few_gross_rows_do_not_stop_the_fences_from_following_the_tails():
+    rng, y = np.random.default_rng(0), np.arange(6000) % 2
+    X = rng.standard_t(5, (6000, 45)) + 0.3 * y[:, None]
+    clean = RobustLDA().fit(X[:3000], y[:3000]).is_outlier(X[3000:]).mean()
+    X[:90] += 100
+    assert RobustLDA().fit(X[:3000], y[:3000]).is_outlier(X[3000:]).mean() < clean + 0.02

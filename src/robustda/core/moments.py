@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -102,6 +103,14 @@ class Estimate:
         return growth
 
 
+class KnownFit(NamedTuple):
+    """An unshrunk fit, with its rows' weights and their residuals along its axes."""
+
+    weights: Array
+    estimate: Estimate
+    coordinates: Array
+
+
 def average(estimates: Sequence[Estimate], sizes: Array | Codes | None = None) -> Estimate:
     """Join the estimates of single classes, weighting their scatters by size less 1."""
     weights = np.concatenate([estimate.weights for estimate in estimates])
@@ -151,7 +160,7 @@ class Residuals:
     def take(self, rows: Codes) -> Residuals:
         """A copy of these rows, to take moments of."""
         whole = self.completion
-        completion = whole and whole._replace(counts=whole.counts[rows])
+        completion = whole and Completion(whole.counts[rows], *whole[1:])
         values, codes = self.values.take(rows, axis=0), self.codes[rows]
         return Residuals(values, codes, self.centres, self.scatter, completion, self.cells[:0])
 
@@ -168,8 +177,10 @@ class Residuals:
 
     def distances(self, white: Array | None = None) -> Array:
         """Squared Mahalanobis distances; a missing cell adds the 1 that it would on average."""
-        white = self.scatter.whiten(self.values) if white is None else white
-        distances = np.einsum("ij,ij->i", white, white)
+        if white is None:
+            distances = self.scatter.distances(self.values)
+        else:
+            distances = np.einsum("ij,ij->i", white, white)
         return distances if self.completion is None else distances + self.completion.counts
 
     def moments(self, weights: Array, wide: bool) -> Moments:

@@ -83,12 +83,17 @@ class Sample:
         standardised = centres, scale, residuals, tie_deviations, missing > 0
         return cls(X, codes, counts, *standardised, weights, groups, np.ones_like(codes))
 
-    @cached_property
+    @property
     def distinct(self) -> Sample:
         """With a class's copies of a row merged into one heavier row, to be left out as one."""
+        return self._merged or self
+
+    @cached_property
+    def _merged(self) -> Sample | None:
+        """None if there are no copies: a sample that held itself would be slow to be freed."""
         n_classes, firsts = len(self.counts), copy_groups(self.X)
         if (firsts == np.arange(len(firsts))).all():
-            return self
+            return None
         _, kept, merged = np.unique(firsts * n_classes + self.codes, True, True)
         weights = np.bincount(merged, self.weights).astype(float)
         groups = None if self.groups is None else self.groups[kept]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -146,8 +147,12 @@ class Scatter:
     @cached_property
     def log_determinant(self) -> float:
         """Of `matrix`."""
-        rest = (len(self.scale) - len(self.variances)) * np.log(self.floor)
-        return float(np.log(self.variances).sum() + rest + 2 * np.log(self.scale).sum())
+        return self._standardised_log_determinant + 2 * float(np.log(self.scale).sum())
+
+    @property
+    def _standardised_log_determinant(self) -> float:
+        rest = (len(self.scale) - len(self.variances)) * math.log(self.floor)
+        return float(np.add.reduce(np.log(self.variances))) + rest
 
     def diagonal(self, function: Callable[[Any], Any]) -> Array:
         """The diagonal of the standardised scatter's inverse or logarithm, without the matrix."""
@@ -161,23 +166,23 @@ class Scatter:
         return result + rest * residuals if rest else result
 
     def whiten(self, residuals: Array) -> Array:
-        """Coordinates in which this scatter is the identity."""
+        """Coordinates in which this scatter is the identity: perhaps the very array given."""
         if self.is_wide:
             return self.power(residuals, -0.5)
-        if self._is_identity:
-            return residuals.copy()
-        if not self._is_triangular:
-            return residuals @ self._whitener
-        white = np.empty(residuals.shape)
-        for start in range(0, len(self.scale), _PANEL):
-            panel = slice(start, start + _PANEL)
-            np.matmul(residuals[:, start:], self._whitener[start:, panel], out=white[:, panel])
-        return white
+        return residuals if self._is_identity else residuals @ self._whitener
 
     def distances(self, residuals: Array) -> Array:
         """Squared Mahalanobis distances of complete rows."""
-        white = self.whiten(residuals)
-        return np.einsum("ij,ij->i", white, white)
+        p = len(self.scale)
+        if p <= 2 * _PANEL or self.is_wide or self.variances.min() <= _WELL_CONDITIONED:
+            white = self.whiten(residuals)
+            return np.einsum("ij,ij->i", white, white)
+        # A triangular matrix whitens too, and its zeros save nearly half the work.
+        distances = np.zeros(len(residuals))
+        for start in range(0, p, _PANEL):
+            white = residuals[:, start:] @ self._triangle[start:, start : start + _PANEL]
+            distances += np.einsum("ij,ij->i", white, white)
+        return distances
 
     def complete(
         self, residuals: Array, slopes: Array | None = None, with_doubt: bool = False
@@ -209,7 +214,7 @@ class Scatter:
             if rows is not residuals:
                 residuals[...] = rows
         if empty:  # Nothing is known of these rows, so there was nothing to solve.
-            log_determinants[counts == p] = self.log_determinant - 2 * np.log(self.scale).sum()
+            log_determinants[counts == p] = self._standardised_log_determinant
             if slopes.size:
                 variances[counts == p] = np.vecdot(slopes.T, self.power(slopes.T, 1))
         if doubt.size:
@@ -265,24 +270,20 @@ class Scatter:
         """The variance outside `axes`, unless it only stands in for 0."""
         return self.floor if self.is_wide and self.floor > SMALLEST_VARIANCE else 0.0
 
-    @property
-    def _is_triangular(self) -> bool:
-        """Whether to whiten by a triangular matrix, whose zeros save nearly half the work."""
-        return len(self.scale) > 2 * _PANEL and self.variances.min() > _WELL_CONDITIONED
-
     @cached_property
     def _whitener(self) -> Array:
-        if self._is_triangular:
-            return np.linalg.cholesky(self._precision)
         return self.axes / np.sqrt(self.variances)
+
+    @cached_property
+    def _triangle(self) -> Array:
+        return np.linalg.cholesky(self._precision)
 
     @cached_property
     def _precision(self) -> Array:
         if self.is_wide:
             lost = self.axes * np.sqrt(np.maximum(1 / self.floor - 1 / self.variances, 0))
             return np.eye(len(lost)) / self.floor - lost @ lost.T
-        root = self.axes / np.sqrt(self.variances)
-        return root @ root.T
+        return self._whitener @ self._whitener.T
 
 
 class Completion(NamedTuple):

@@ -15,8 +15,8 @@ class ShrinkagePath:
     """Inner products under the inverse of ``(1 - a) S + a I``, for several intensities a at once.
 
     In the `coordinates` of S's eigenvectors each of those matrices is diagonal, and `precisions`
-    has one row for each. If the eigenvectors span only part of the space, the rows' own columns
-    follow them, to stand for the rest.
+    has one row for each. If the eigenvectors span only part of the space, what they leave of a row
+    follows them.
     """
 
     def __init__(self, axes: Array, variances: Array, intensities: Array) -> None:
@@ -24,16 +24,19 @@ class ShrinkagePath:
         self.axes, self.unspanned = axes, axes.shape[0] - axes.shape[1]
         self.precisions = 1 / shrunk
         if self.unspanned:
-            rest = 1 / intensities[:, None]
-            self.precisions = np.hstack([self.precisions - rest, rest.repeat(len(axes), axis=1)])
+            rest = (1 / intensities[:, None]).repeat(len(axes), axis=1)
+            self.precisions = np.hstack([self.precisions, rest])
         self.log_determinants = np.log(shrunk).sum(axis=1) + self.unspanned * np.log(intensities)
 
     def coordinates(self, rows: Array) -> Array:
         """Standardised rows, as `products` takes them."""
-        return np.hstack([rows @ self.axes, rows]) if self.unspanned else rows @ self.axes
+        spanned = rows @ self.axes
+        return np.hstack([spanned, rows - spanned @ self.axes.T]) if self.unspanned else spanned
 
     def products(self, first: Array, second: Array) -> Array:
         """Of each row with its counterpart, of shape (intensities, rows)."""
+        if len(self.precisions) == 1:  # This way needs no room for the products.
+            return np.einsum("ij,ij,j->i", first, second, self.precisions[0])[None]
         return self.precisions @ (first * second).T
 
 

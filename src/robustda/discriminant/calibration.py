@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robustda._types import Array, Codes
+from robustda._types import Array, Codes, Mask
 from robustda.core.sample import Sample
 from robustda.discriminant.logistic import Prior, fit_logistic
 from robustda.discriminant.rule import tapered
 from robustda.univariate import ranks
 
 # The prior standard deviations of 1 / temperature about 1, and of the constants.
-SLOPE_DEVIATION, _CONSTANT_DEVIATION = 0.5, 0.5
+_SLOPE_DEVIATION, _CONSTANT_DEVIATION = 0.5, 0.5
 # Where the cells tell nothing, log-likelihoods are divided by this, and the priors decide.
 HOTTEST = 1e4
 # One row cannot pull harder on the temperature than a log-likelihood ratio of this size does.
@@ -25,9 +25,11 @@ _STANDARD_ERRORS, _ADDED_ERRORS = 0.5, 0.015
 _SOFTENINGS = np.geomspace(1, 1e-3, 19)
 # The log loss, for each row, that may be risked on rows unlike their class being faults.
 _HEDGE = 0.1
+# A posterior under exp(-35) is lost in rounding, and is no worse for being smaller still.
+_LARGEST_LOSS = 35.0
 _TAPERS = 8.0, 2.0, 0.5
 _PRIOR = Prior(
-    np.ones(1), np.eye(1) / SLOPE_DEVIATION**2, 1 / HOTTEST, np.inf, _CONSTANT_DEVIATION**-2
+    np.ones(1), np.eye(1) / _SLOPE_DEVIATION**2, 1 / HOTTEST, np.inf, _CONSTANT_DEVIATION**-2
 )
 
 
@@ -105,12 +107,13 @@ def hedged(
     """
     temperature, constants = calibration
     scores = (log_likelihoods / temperature + constants + np.log(shares)).T
-    own, losses = (codes, np.arange(len(codes))), []
-    for factor in _SOFTENINGS:
-        losses.append(-weights @ _log_chances(factor * scores)[own])
-        if losses[-1] > min(losses):
-            break
-    factor = _SOFTENINGS[np.argmax(losses <= min(losses) + _HEDGE * weights.sum())]
+    guess = float(weights @ (shares @ shares - 2 * shares[codes]))
+    losses = [_losses(scores, codes, weights)]
+    while len(losses) < len(_SOFTENINGS) and losses[-1] is min(losses):
+        losses.append(_losses(_SOFTENINGS[len(losses)] * scores, codes, weights))
+    log_losses, briers = np.array(losses).T
+    log_losses[~_beats_guess(briers, guess) & (briers > briers[0])] = np.inf
+    factor = _SOFTENINGS[np.argmax(log_losses <= log_losses.min() + _HEDGE * weights.sum())]
     return Calibration(temperature / factor, factor * constants + (factor - 1) * np.log(shares))
 
 
@@ -135,24 +138,30 @@ def _softening(scores: Array, log_shares: Array, codes: Codes, weights: Array) -
     Its log loss must still be at least halfway from a guess's to the best. It is 0 if the scores
     beat a guess by no more than chance would.
     """
-    own, log_losses, briers = (codes, np.arange(len(codes))), [], []
-    for factor in _SOFTENINGS:
-        logs = _log_chances(factor * scores)
-        chances = np.exp(logs)
-        log_losses.append(-weights @ logs[own])
-        briers.append(weights @ (np.einsum("kn,kn->n", chances, chances) - 2 * chances[own]))
-    least, guess = min(log_losses), -weights @ log_shares[codes]
-    honest = np.array(log_losses) <= max((least + guess) / 2, least)
+    log_losses, briers = np.array([_losses(x * scores, codes, weights) for x in _SOFTENINGS]).T
+    least, guess = log_losses.min(), -weights @ log_shares[codes]
+    brier_guess = float(-weights @ np.exp(log_shares[codes]))
+    honest = (log_losses <= max((least + guess) / 2, least)) & _beats_guess(briers, brier_guess)
+    factor = _SOFTENINGS[np.where(honest | ~honest.any(), briers, np.inf).round(6).argmin()]
     # Near a guess, a Brier score and a log loss change by about as much.
-    gain = -weights @ np.exp(log_shares[codes]) - min(briers)
-    factor = _SOFTENINGS[np.where(honest, briers, np.inf).round(6).argmin()]
-    return float(factor * trust_in(gain, CHANCE_GAIN))
+    return float(factor * trust_in(brier_guess - briers.min(), CHANCE_GAIN))
 
 
-def _log_chances(scores: Array) -> Array:
-    """The log softmax of scores (K, n). SciPy's takes several times as long on a small table."""
-    scores = scores - scores.max(axis=0)
-    return scores - np.log(np.exp(scores).sum(axis=0))
+def _beats_guess(briers: Array, guess: float) -> Mask:
+    """Whether each Brier score is at least halfway from a guess's to the best.
+
+    Softening ends in equal chances for all, which beside a large class are far worse than a guess.
+    """
+    return briers <= max((briers.min() + guess) / 2, briers.min())
+
+
+def _losses(scores: Array, codes: Codes, weights: Array) -> tuple[float, float]:
+    """The log loss of scores (K, n), and their Brier score less the rows' weight."""
+    deficits, own = scores - scores.max(axis=0), (codes, np.arange(len(codes)))
+    odds = np.exp(deficits)
+    totals = odds.sum(axis=0)
+    briers = np.einsum("kn,kn->n", odds, odds) / totals**2 - 2 * odds[own] / totals
+    return weights @ np.minimum(np.log(totals) - deficits[own], _LARGEST_LOSS), weights @ briers
 
 
 def dependence(sample: Sample, rows: Codes, log_likelihoods: Array) -> float:

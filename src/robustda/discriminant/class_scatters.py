@@ -34,7 +34,7 @@ def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | Non
             kept = estimate.likely_weights(residuals.distances(), rows.totals[k])
             filled[part], weights[part] = residuals.filled(), sample.weights[part] * kept
 
-    family = Quadratic(sample, sample.start.residuals(filled, sample.codes), weights, share)
+    family = Quadratic(sample, sample.start.residuals(filled, sample.codes), weights, share=share)
     plain = family.fit(weights) if pooled else []
     estimates = [estimate or plain[k] for k, estimate in enumerate(own)]
     # A row's pull on the estimates is that of all its copies.

@@ -12,12 +12,12 @@ from scipy.special import expit, logit
 
 from robustda._types import Array, Codes
 from robustda.core.classes import members
-from robustda.core.moments import Estimate, Residuals, average
+from robustda.core.moments import Estimate, KnownFit, Residuals, average
 from robustda.core.sample import Sample
 from robustda.core.scatter import Scatter
 from robustda.covariance.shrinkage import likeliest_shrinkage
 from robustda.discriminant.left_out import ScoredRows, linear_left_out, quadratic_left_out
-from robustda.discriminant.model_average import brier_losses, model_weights, scored_rows
+from robustda.discriminant.model_average import brier_losses, model_weights, rows_at, scored_rows
 from robustda.discriminant.rule import LinearRule, QuadraticRule, Rule
 
 _STEPS = np.array([-3.5, -2.0, -1.0, 0.0, 1.0, 2.0, 3.5])
@@ -34,17 +34,21 @@ class Family(ABC):
     Attributes
     ----------
     X : the rows, with no cell missing.
-    pooled, likeliest : the pooled fit under the first weights, and its likeliest shrinkage.
+    pooled, likeliest : the pooled fit under the first weights, and its likeliest shrinkage. The
+        fit may be `known` already.
     positions, log_prior : the path, on a log scale, and how plausible each point is beforehand.
     """
 
     positions: Array
     log_prior = -(_STEPS**2) / 2
 
-    def __init__(self, sample: Sample, residuals: Residuals, weights: Array) -> None:
+    def __init__(
+        self, sample: Sample, residuals: Residuals, weights: Array, known: KnownFit | None = None
+    ) -> None:
         self.sample, self.residuals, self.X = sample, residuals, residuals.filled()
+        self._first_weights, self._known = weights, known
         self.shares = sample.counts / len(self.X)
-        self.pooled = sample.fit(residuals, weights)
+        self.pooled = known.estimate if known else sample.fit(residuals, weights)
         self.likeliest = likeliest_shrinkage(self.pooled, residuals, weights)
         crowding = _ROWS_PER_COLUMN * min(self.X.shape[1] / len(self.X), _MOST_CROWDED)
         self.positions = logit(self.likeliest) + np.log(crowding) + _STEPS
@@ -81,13 +85,17 @@ class Family(ABC):
         return results
 
     def _scored(self, weights: Array, rows: Codes, seen: Array | None = None) -> ScoredRows:
-        fitted, codes = self.X.take(rows, axis=0), self.sample.codes[rows]
-        if seen is None:
-            return ScoredRows(fitted, codes, weights[rows], rows[:0], fitted[:0])
-        with np.errstate(over="ignore"):
-            differs = np.abs(seen - fitted) > _ROUND_OFF * self.sample.scale
-        changed = np.flatnonzero(differs.any(axis=1))
-        return ScoredRows(fitted, codes, weights[rows], changed, seen[changed])
+        fitted, changed = rows_at(self.X, rows), rows[:0]
+        if seen is not None:
+            with np.errstate(over="ignore"):
+                differs = np.abs(seen - fitted) > _ROUND_OFF * self.sample.scale
+            changed = np.flatnonzero(differs.any(axis=1))
+        known = self._known if weights is self._first_weights else None
+        coordinates = rows_at(known.coordinates, rows) if known else None
+        seen = fitted[:0] if seen is None else seen[changed]
+        return ScoredRows(
+            fitted, self.sample.codes[rows], weights[rows], changed, seen, coordinates
+        )
 
     @staticmethod
     @abstractmethod
@@ -96,7 +104,7 @@ class Family(ABC):
 
     def estimates(self, moments: NDArray[np.object_]) -> list[Estimate]:
         """The unshrunk estimates that those sums give."""
-        centres = np.split(self.residuals.centres, len(moments))
+        centres = self.residuals.centres.reshape(len(moments), -1, self.X.shape[1])
         units, resolution = self.residuals.scatter.scale, self.sample.resolution
         return [m.estimate(c, units, resolution) for m, c in zip(moments, centres, strict=True)]
 
@@ -127,10 +135,6 @@ class Family(ABC):
 
 class Linear(Family):
     """One scatter, shrunk towards its diagonal. A position is the intensity's log odds."""
-
-    def __init__(self, sample: Sample, residuals: Residuals, weights: Array) -> None:
-        super().__init__(sample, residuals, weights)
-        self._first_weights = weights
 
     def fit(self, weights: Array) -> list[Estimate]:
         """Means and pooled covariance."""
@@ -172,9 +176,14 @@ class Quadratic(Family):
     """
 
     def __init__(
-        self, sample: Sample, residuals: Residuals, weights: Array, share: float | None = None
+        self,
+        sample: Sample,
+        residuals: Residuals,
+        weights: Array,
+        known: KnownFit | None = None,
+        share: float | None = None,
     ) -> None:
-        super().__init__(sample, residuals, weights)
+        super().__init__(sample, residuals, weights, known)
         # The pooled scatter is shrunk as suits the linear rule.
         scored = self._scored(weights, scored_rows(sample))
         left_out = linear_left_out(self.pooled, scored, expit(self.positions))

@@ -21,6 +21,7 @@ class ScoredRows(NamedTuple):
     """Complete rows as the fit saw them, with their weights there.
 
     `predict` may see some rows otherwise. Those are at the positions `changed`, and are `seen`.
+    `coordinates` are the fitted residuals along the pooled fit's axes, if those are known.
     """
 
     fitted: Array
@@ -28,17 +29,20 @@ class ScoredRows(NamedTuple):
     weights: Array
     changed: Codes
     seen: Array
+    coordinates: Array | None = None
 
 
 def linear_left_out(estimate: Estimate, rows: ScoredRows, intensities: Array) -> Array:
     """Under an unshrunk pooled estimate, moved towards its diagonal by each intensity."""
-    scatter = estimate.scatter
+    centres, scatter, scale = estimate.centres, estimate.scatter, estimate.scatter.scale
     inflation = estimate.inflation(rows.codes, rows.weights)
     pull = np.outer(1 - intensities, rows.weights * inflation / estimate.degrees_of_freedom)
     path = ShrinkagePath(scatter.axes, scatter.variances, intensities)
-    standardised = _standardised(rows, estimate.centres, scatter.scale)
+    if (r := rows.coordinates) is None:
+        r = path.coordinates(standardise(rows.fitted, rows.codes, centres, scale)[0])
+    coordinates = [r, *map(path.coordinates, _seen_and_centres(rows, centres, scale))]
     classes = np.arange(len(estimate.centres))
-    return _log_likelihoods(path, rows, standardised, classes, pull, inflation)
+    return _log_likelihoods(path, rows, coordinates, classes, pull, inflation)
 
 
 def quadratic_left_out(
@@ -46,7 +50,8 @@ def quadratic_left_out(
 ) -> Array:
     """Under each class's own scatter, blended with the pooled one by `shares` (shrinkages, K)."""
     common = pooled.scatter
-    white = [common.whiten(part) for part in _standardised(rows, pooled.centres, common.scale)]
+    fitted = standardise(rows.fitted, rows.codes, pooled.centres, common.scale)[0]
+    white = [*map(common.whiten, [fitted, *_seen_and_centres(rows, pooled.centres, common.scale)])]
     inflation = pooled.inflation(rows.codes, rows.weights)
     results = np.empty((len(shares), len(own), len(rows.codes)))
     for k, (estimate, share) in enumerate(zip(own, shares.T, strict=True)):
@@ -57,14 +62,14 @@ def quadratic_left_out(
         pull += share[:, None] * (1 - pooled.shrinkage) / pooled.degrees_of_freedom
         pull *= rows.weights * inflation
         path = ShrinkagePath(axes.T, roots**2, share)
-        results[:, [k]] = _log_likelihoods(path, rows, white, np.array([k]), pull, inflation)
+        coordinates = [*map(path.coordinates, white)]
+        results[:, [k]] = _log_likelihoods(path, rows, coordinates, np.array([k]), pull, inflation)
     return results
 
 
-def _standardised(rows: ScoredRows, centres: Array, scale: Array) -> list[Array]:
-    """The fitted residuals, the seen ones, and the centres."""
+def _seen_and_centres(rows: ScoredRows, centres: Array, scale: Array) -> list[Array]:
+    """The changed rows' residuals as seen, and the centres, both standardised."""
     return [
-        standardise(rows.fitted, rows.codes, centres, scale)[0],
         standardise(rows.seen, rows.codes[rows.changed], centres, scale)[0],
         (centres - centres.sum(axis=0) / len(centres)) / scale,
     ]
@@ -73,7 +78,7 @@ def _standardised(rows: ScoredRows, centres: Array, scale: Array) -> list[Array]
 def _log_likelihoods(
     path: ShrinkagePath,
     rows: ScoredRows,
-    standardised: Sequence[Array],
+    coordinates: Sequence[Array],
     targets: Codes,
     pull: Array,
     inflation: Array,
@@ -84,7 +89,7 @@ def _log_likelihoods(
     as ``eᵀS⁻¹e + pull (eᵀS⁻¹r)² / (1 - pull rᵀS⁻¹r)``. Below, `sr` stands for ``sᵀS⁻¹r``, and so
     on, where s is the residual as seen, o the row's own centre and c a target's: e is s + o - c.
     """
-    (r, s, centres), codes, changed = map(path.coordinates, standardised), rows.codes, rows.changed
+    (r, s, centres), codes, changed = coordinates, rows.codes, rows.changed
     weighted = (centres[targets] * path.precisions[:, None]).reshape(-1, centres.shape[1])
 
     def with_targets(vectors: Array) -> Array:

@@ -24,6 +24,11 @@ def scored_rows(sample: Sample, effort: int = 1) -> Codes:
     return np.arange(n) if n <= wanted else (2 * np.arange(wanted) + 1) * n // (2 * wanted)
 
 
+def rows_at(X: Array, positions: Codes) -> Array:
+    """The rows at these rising positions. All of them need no copy."""
+    return X if len(positions) == len(X) else X.take(positions, axis=0)
+
+
 def brier_losses(
     log_likelihoods: Array, codes: Codes, shares: Array, weights: Array, flip_rate: float = 0.0
 ) -> Array:

@@ -91,8 +91,10 @@ class Fences:
         if X.shape[1] < _MANY_COLUMNS:
             return self
         counts = self.counts(X)
-        if np.mean((counts == 0) | (2 * counts > X.shape[1])) >= _ROWS_HELD:
-            return self  # Rows that are wild in most cells are no part of a tail.
+        is_gross = 2 * counts > X.shape[1]  # Such rows are no part of a tail.
+        if np.mean((counts == 0) | is_gross) >= _ROWS_HELD:
+            return self
+        X = X[~is_gross]
         lowest, highest = (
             np.take_along_axis(sample.centres, owners[None], axis=0)
             for owners in (self.low.argmin(axis=0), self.high.argmax(axis=0))

@@ -91,7 +91,8 @@ class Screen:
         observed, present = screen._observed_distances(tame, codes)
         distances, as_fitted = observed.copy(), observed.copy()
         if fitted:
-            same = np.all(np.abs(fitted[0] - sample.X) <= sample.resolution, axis=1)
+            changes = fitted[0] - sample.X
+            same = np.all(np.abs(changes, out=changes) <= sample.resolution, axis=1)
             if len(changed := np.flatnonzero(~same & (fitted[1] > 0))):
                 refitted = screen._observed_distances(fitted[0][changed], codes[changed])
                 as_fitted[changed] = refitted[0]

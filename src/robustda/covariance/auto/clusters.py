@@ -20,6 +20,8 @@ _OVERSHOOT_SEPARATION = 1.6
 _SMALLEST_SHARE, _FEWEST_ROWS, _NARROWEST_GAP = 0.05, 3, 3
 # A class is split this far along the way from the rest to the group.
 _BOUNDARY = 0.55
+# Among many columns the seeds point only roughly, so the split is repeated while the gap widens.
+_MANY_COLUMNS, _MOST_TURNS, _WIDENING = 20, 8, 1.02
 
 
 def find_clusters(
@@ -34,12 +36,15 @@ def find_clusters(
     lengths = np.sqrt(np.einsum("ij,ij->i", white, white)) + 1e-9
     rows = white, 1 / lengths, np.minimum(lengths, reach), frozen(codes), usable
     apart, positions, boundaries = seeds & usable, np.empty(len(white)), np.empty(len(centres))
-    for _ in range(2):
+    widest = 0.0
+    for turn in range(_MOST_TURNS if white.shape[1] >= _MANY_COLUMNS else 2):
         directions, sums = np.zeros(centres.shape), np.zeros((3, 3, 2, len(centres)))
         _split(*rows, apart, directions, positions, boundaries, sums)
-    (n_near, n_far), totals, squares = sums[-1]
-    means = totals / np.maximum(sums[-1, 0], 1)
-    near, far = means
+        (n_near, n_far), totals, squares = sums[-1]
+        near, far = means = totals / np.maximum(sums[-1, 0], 1)
+        previous, widest = widest, (far - near).max()
+        if turn and widest < _WIDENING * previous:
+            break
     real = (n_far >= np.maximum(_FEWEST_ROWS, _SMALLEST_SHARE * (n_near + n_far))) & (
         n_far < n_near
     )

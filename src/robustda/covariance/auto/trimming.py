@@ -9,7 +9,7 @@ import numpy as np
 
 from robustda._types import Array, Codes, Mask
 from robustda.core.classes import class_quantiles
-from robustda.core.moments import Estimate, Residuals
+from robustda.core.moments import Estimate, KnownFit, Residuals
 from robustda.core.sample import Sample
 from robustda.core.sharing import remembered
 from robustda.covariance.auto.clusters import find_clusters
@@ -23,7 +23,8 @@ _GROWTHS = 3
 _SETTLED = 0.01
 # With more columns than this, steps are dear, and none is repeated once the rows have settled.
 _MANY_COLUMNS = 100
-_AMPLE_ROWS = 4  # for each column
+# A row within this many cutoffs does a fit no harm; nor does this share of filled cells.
+_HARMLESS_REACH, _FEW_FILLED = 1.5, 0.01
 # The shares of each class that form its core, and beyond which a search for a cluster begins.
 _CORE_SHARE, _SEED_SHARE = 0.6, 0.75
 # The share of good rows that trimming keeps.
@@ -45,6 +46,7 @@ class RowDistances(NamedTuple):
     over_median: Array  # the squared distance over the class's median one
     clustered: Mask  # whether the row is in a group that stands apart
     residuals: Residuals | None = None  # the measured columns, with wild cells filled in
+    last_fit: KnownFit | None = None  # to those residuals, if it will do for the ordinary rows
 
     @property
     def ordinary(self) -> Mask:
@@ -73,12 +75,12 @@ class TrimmedFit:
         tame, penalty = _without_wild_cells(self.fences, self.columns, X, codes)
         estimate, with_doubt = self.estimate, for_moments and tame.shape[1] <= _MANY_COLUMNS
         residuals = Residuals.about(tame, codes, estimate.centres, estimate.scatter, with_doubt)
-        white = estimate.scatter.whiten(residuals.values)
-        distances = residuals.distances(white) + penalty
-        clustered = np.zeros(len(X), bool)
+        white, clustered = None, np.zeros(len(X), bool)
         if np.isfinite(self.boundaries).any():
+            white = estimate.scatter.whiten(residuals.values)
             positions = np.einsum("ij,ij->i", white, self.directions.take(codes, axis=0))
             clustered = positions > self.boundaries[codes]
+        distances = residuals.distances(white) + penalty
         return RowDistances(
             distances / self.cutoffs[codes], distances / self.medians[codes], clustered, residuals
         )
@@ -94,59 +96,98 @@ def trim(whole: Sample, unequal: bool = False) -> tuple[TrimmedFit, RowDistances
     The one start is the class medians with uncorrelated columns. Rival starts would be compared by
     determinant, which favours a tight cluster of outliers.
     """
-    fences, columns, codes = Fences.around(whole), whole.measured, whole.codes
-    if not columns.any():
+    fences = Fences.around(whole)
+    if not whole.measured.any():
         return _nothing_to_trim(whole, fences)
-    sample = whole.of_columns(columns)
-    tame, penalty = _without_wild_cells(fences, columns, whole.X, codes)
-    usable, has_ties = penalty < np.inf, sample.tie_deviations.any()
-    unequal = unequal and not has_ties  # Ties can make a class look tighter than it is.
-    estimate, clustered = sample.start, np.zeros(len(tame), bool)
-    weights: Array = np.zeros(len(tame))
-    huddled = clustered.copy()
-    ordinary, step, hurried = clustered, 0, tame.shape[1] > _MANY_COLUMNS
-    # A core with enough rows, and no gaps to fill, need not grow if it confirms the last verdict.
-    core_suffices = hurried and len(tame) >= _AMPLE_ROWS * tame.shape[1] and not sample.has_missing
-    while True:
-        if has_ties:
+    rows = _Trimming(whole, fences, unequal)
+    sample, step = rows.sample, 0
+    rows.measure(sample.start, np.zeros(len(sample.X)), may_huddle=True)
+    while step < _CONCENTRATIONS + _GROWTHS:
+        weights = 1.0 * (rows.core if step < _CONCENTRATIONS else rows.distances.ordinary)
+        fitted, residuals = sample.fit(rows.residuals, weights), rows.residuals
+        if step < _CONCENTRATIONS:
+            intensity = max(oracle_shrinkage(fitted), 0.0 if step else _FIRST_SHRINKAGE)
+        else:
+            intensity = likeliest_shrinkage(fitted, residuals, weights)
+        step += 1
+        is_settled = rows.measure(fitted.shrunk(intensity), weights, step < _CONCENTRATIONS)
+        if is_settled and step > _CONCENTRATIONS:
+            return rows.fit, rows.distances._replace(last_fit=rows.reusable(fitted, weights))
+        if is_settled and rows.is_hurried:
+            step = max(step, _CONCENTRATIONS)
+    return rows.fit, rows.distances
+
+
+class _Trimming:
+    """A sample's measured columns, and where its rows stand under the latest estimate."""
+
+    fit: TrimmedFit
+    distances: RowDistances
+    residuals: Residuals
+    white: Array
+    core: Mask
+
+    def __init__(self, whole: Sample, fences: Fences, unequal: bool) -> None:
+        self.fences, self.columns = fences, whole.measured
+        self.sample = sample = whole.of_columns(self.columns)
+        self.tame, self.penalty = _without_wild_cells(fences, self.columns, whole.X, whole.codes)
+        (n, p), self.has_ties = sample.X.shape, bool(sample.tie_deviations.any())
+        self.unequal = unequal and not self.has_ties  # Ties make a class look tighter than it is.
+        self.is_hurried = p > _MANY_COLUMNS
+        self.ordinary, self.clustered, self.huddled = np.zeros((3, n), bool)
+
+    def measure(self, estimate: Estimate, weights: Array, may_huddle: bool) -> bool:
+        """Measure the rows against a fit that gave them these weights. Say if they have settled."""
+        sample, codes = self.sample, self.sample.codes
+        if self.has_ties:
             estimate = replace(estimate, scatter=estimate.scatter.widened(sample.tie_deviations))
-        residuals = Residuals.about(tame, codes, estimate.centres, estimate.scatter, not hurried)
-        white = estimate.scatter.whiten(residuals.values)
-        distances = residuals.distances(white)
-        distances = distances * estimate.left_out_growth(distances, codes, weights) + penalty
-        counted = np.where(clustered, np.inf, distances)
-        medians, cutoffs = class_cutoffs(counted, codes, [estimate], _LEVEL, unequal=unequal)
-        cutoff = cutoffs[codes]
+        self.residuals = Residuals.about(
+            self.tame, codes, estimate.centres, estimate.scatter, not self.is_hurried
+        )
+        self.white = estimate.scatter.whiten(self.residuals.values)
+        distances = self.residuals.distances(self.white)
+        distances = distances * estimate.left_out_growth(distances, codes, weights) + self.penalty
+        counted = np.where(self.clustered, np.inf, distances)
+        medians, cutoffs = class_cutoffs(counted, codes, [estimate], _LEVEL, unequal=self.unequal)
+        cutoff, over_median = cutoffs[codes], distances / medians[codes]
         # Rows whose distances differ only by rounding go in together.
         limits = class_quantiles(distances, codes, sample.counts, (_CORE_SHARE, _SEED_SHARE))
         in_core, in_bulk = distances <= (limits * (1 + 1e-7) + 1e-12).take(codes, axis=1)
-        seeds = clustered | huddled | ~in_bulk
-        clustered, directions, boundaries = find_clusters(
-            white, estimate.white_centres, codes, seeds, usable, np.sqrt(3 * cutoff)
+        seeds, usable = self.clustered | self.huddled | ~in_bulk, self.penalty < np.inf
+        self.clustered, *split = find_clusters(
+            self.white, estimate.white_centres, codes, seeds, usable, np.sqrt(3 * cutoff)
         )
-        previous, ordinary = ordinary, (distances <= cutoff) & ~clustered
+        may_huddle &= len(sample.scale) >= _MASKING_COLUMNS and not self.has_ties
+        if may_huddle:
+            self.huddled |= _huddled(over_median)
+        self.core = in_core & (distances < _CORE_REACH * cutoff) & ~self.clustered & ~self.huddled
+        self.fit = TrimmedFit(self.fences, self.columns, estimate, medians, cutoffs, *split)
+        self.distances = RowDistances(
+            distances / cutoff, over_median, self.clustered, self.residuals
+        )
+
+        previous, self.ordinary = self.ordinary, self.distances.ordinary
         # In a hurry, only rows that are newly far call for another step.
-        changes = previous & ~ordinary if hurried and step else previous != ordinary
-        changed = np.count_nonzero(changes) / len(tame)
-        settled = changed <= _SETTLED and (hurried or not sample.has_missing)
-        if step < _CONCENTRATIONS and tame.shape[1] >= _MASKING_COLUMNS and not has_ties:
-            huddled |= _huddled(distances / medians[codes])
-            settled &= not weights[huddled].any()
-        is_final = step > (0 if core_suffices else _CONCENTRATIONS)
-        if step == _CONCENTRATIONS + _GROWTHS or (settled and is_final):
-            break
-        step = max(step, _CONCENTRATIONS) if settled and hurried else step
-        core = in_core & (distances < _CORE_REACH * cutoff) & ~clustered & ~huddled
-        weights = 1.0 * (core if step < _CONCENTRATIONS else ordinary)
-        estimate = sample.fit(residuals, weights)
-        if step < _CONCENTRATIONS and not core_suffices:
-            intensity = max(oracle_shrinkage(estimate), 0.0 if step else _FIRST_SHRINKAGE)
-        else:
-            intensity = likeliest_shrinkage(estimate, residuals, weights)
-        estimate = estimate.shrunk(intensity)
-        step += 1
-    fit = TrimmedFit(fences, columns, estimate, medians, cutoffs, directions, boundaries)
-    return fit, RowDistances(distances / cutoff, distances / medians[codes], clustered, residuals)
+        changes = previous & ~self.ordinary if self.is_hurried else previous != self.ordinary
+        return bool(
+            np.count_nonzero(changes) <= _SETTLED * len(codes)
+            and (self.is_hurried or not sample.has_missing)
+            and not (may_huddle and weights[self.huddled].any())
+        )
+
+    def reusable(self, fitted: Estimate, weights: Array) -> KnownFit | None:
+        """The latest fit, if another to the ordinary rows would be dear and much the same."""
+        sample, scatter = self.sample, self.fit.estimate.scatter
+        if not self.is_hurried or self.has_ties or scatter.is_wide or np.any(sample.weights != 1):
+            return None
+        differs, completion = self.ordinary != (weights > 0), self.residuals.completion
+        is_harmful = self.clustered | (self.distances.over_cutoff > _HARMLESS_REACH)
+        filled = weights @ completion.counts / sample.X.size if completion else 0
+        # Cells were filled under an earlier estimate. Their errors must weigh less than shrinkage.
+        is_well_filled = filled <= min(self.fit.estimate.shrinkage, _FEW_FILLED)
+        if differs.mean() > _SETTLED or is_harmful[differs].any() or not is_well_filled:
+            return None
+        return KnownFit(weights, fitted, self.white * np.sqrt(scatter.variances))
 
 
 def _huddled(over_median: Array) -> Mask:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from robustda._types import Array, Codes, Mask
-from robustda.core.moments import Estimate, Residuals
+from robustda.core.moments import Estimate, KnownFit, Residuals
 from robustda.core.sample import Sample
 from robustda.covariance.auto.reweighting import filled_in, filling_estimate, tame_residuals
 from robustda.covariance.auto.trimming import RowDistances, TrimmedFit
@@ -18,7 +18,7 @@ from robustda.discriminant.model_average import brier_losses, model_weights, sco
 from robustda.discriminant.rule import LinearRule
 from robustda.outliers.cells import Fences
 
-MakeFamily = Callable[[Sample, Residuals, Array], Family]
+MakeFamily = Callable[[Sample, Residuals, Array, KnownFit | None], Family]
 
 # How much it counts to classify a far row rightly, beside an ordinary one.
 _FAR_WEIGHT = 0.25
@@ -45,6 +45,7 @@ class Candidate:
     about : the estimate that fills in the cells which are missing or set aside.
     family : the fits to the rows so filled in.
     weights : the rows' weights in the first of those fits.
+    loss_weights : how much it counts to classify each row rightly.
     """
 
     trims: bool
@@ -52,6 +53,7 @@ class Candidate:
     about: Estimate
     family: Family
     weights: Array
+    loss_weights: Array
 
     @cached_property
     def estimates(self) -> list[Estimate]:
@@ -67,6 +69,16 @@ class Candidate:
     def left_out(self) -> Array:
         """The scored rows' log-likelihoods under `estimates`, along the path."""
         return self.score(self.estimates, self.weights)
+
+    @cached_property
+    def losses(self) -> Array:
+        """Of the scored rows under `estimates`, of shape (positions, rows)."""
+        return self.brier(self.left_out)
+
+    def brier(self, left_out: Array, flip_rate: float = 0.0) -> Array:
+        """The losses that the scored rows have with these log-likelihoods."""
+        codes, weights = self.family.sample.codes[self.rows], self.loss_weights[self.rows]
+        return brier_losses(left_out, codes, self.family.shares, weights, flip_rate)
 
     def score(self, estimates: Sequence[Estimate], weights: Array) -> Array:
         """The scored rows' left-out log-likelihoods along the path, as `predict` sees the rows."""
@@ -109,23 +121,26 @@ def candidates(
     tell the class. The third sets nothing aside.
     """
     X, codes, everything = sample.X, sample.codes, np.ones(len(sample.X), bool)
+    counted = _loss_weights(sample, trimmed, distances)
 
     def rival(fences: Fences, tame: Array, last: Candidate) -> Candidate:
         about = filling_estimate(sample, trimmed, sample.weights, tame)
         residuals = filled_in(
             about, tame, codes, last.family.residuals if about is last.about else None
         )
-        family = make_family(sample, residuals, sample.weights)
-        return Candidate(False, fences, about, family, sample.weights)
+        family = make_family(sample, residuals, sample.weights, None)
+        return Candidate(False, fences, about, family, sample.weights, counted)
 
-    weights = sample.weights * distances.ordinary
+    known = distances.last_fit if sample.measured.all() else None
+    weights = known.weights if known else sample.weights * distances.ordinary
     about = filling_estimate(sample, trimmed, weights)
     residuals = tame_residuals(about, trimmed, distances, X, codes)
     fences = trimmed.fences.stretched(sample, distances.ordinary)
     # Where wild cells are common even so, a far cell is likelier one of them than part of a tail.
     if fences.counts(X).sum() > _COMMON_CELLS * len(X) * max(sample.measured.sum(), 1) + _FEW_CELLS:
         fences = trimmed.fences
-    yield (last := Candidate(True, fences, about, make_family(sample, residuals, weights), weights))
+    family = make_family(sample, residuals, weights, known)
+    yield (last := Candidate(True, fences, about, family, weights, counted))
     if residuals.cells is X and distances.ordinary.all():
         return
     fences = trimmed.fences.stretched(sample, everything).opened(sample)
@@ -145,24 +160,21 @@ def _are_gross(rows: Mask, distances: RowDistances) -> bool:
     return bool(np.mean(~distances.ordinary) / 2 < np.mean(rows) <= _SUBGROUP)
 
 
-def loss_weights(sample: Sample, trimmed: TrimmedFit, distances: RowDistances) -> Array:
+def _loss_weights(sample: Sample, trimmed: TrimmedFit, distances: RowDistances) -> Array:
     """How much it counts to classify each row rightly."""
     plain = distances.ordinary & (trimmed.fences.counts(sample.X, sample.codes) == 0)
     return sample.weights * np.where(plain, 1, _FAR_WEIGHT)
 
 
 def choose_candidate(
-    best: Candidate, rivals: Iterator[Candidate], weights: Array, distances: RowDistances
+    best: Candidate, rivals: Iterator[Candidate], distances: RowDistances
 ) -> Candidate:
-    """The first candidate, unless a less robust rival clearly beats it under these loss weights."""
+    """The first candidate, unless a less robust rival clearly beats it."""
 
     def losses(candidate: Candidate) -> Array:
-        family, rows = candidate.family, candidate.rows
-        codes = family.sample.codes[rows]
-        table = brier_losses(candidate.left_out, codes, family.shares, weights[rows])
-        return model_weights(table, family.log_prior) @ table
+        return model_weights(candidate.losses, candidate.family.log_prior) @ candidate.losses
 
-    sample, weights_scored, least = best.family.sample, weights[best.rows], losses(best)
+    sample, weights_scored, least = best.family.sample, best.loss_weights[best.rows], losses(best)
     far = weights_scored < sample.weights[best.rows]
     mostly_wild = _are_gross(np.isinf(distances.over_cutoff), distances)
     margin = (_GROSS_MARGIN if mostly_wild else _MARGIN) * least.sum()

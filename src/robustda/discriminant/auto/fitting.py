@@ -20,7 +20,6 @@ from robustda.discriminant.auto.candidates import (
     candidates,
     choose_candidate,
     has_gross_outliers,
-    loss_weights,
 )
 from robustda.discriminant.auto.flooding import flooded_classes, trim_again
 from robustda.discriminant.auto.last_pass import fit_all_rows
@@ -36,7 +35,7 @@ from robustda.discriminant.calibration import (
     hedged,
 )
 from robustda.discriminant.families import Linear
-from robustda.discriminant.model_average import scored_rows
+from robustda.discriminant.model_average import rows_at, scored_rows
 from robustda.discriminant.rule import LinearRule, QuadraticRule, tapered
 from robustda.outliers.screen import Screen
 
@@ -62,11 +61,10 @@ def _fit(rows: Rows, make_family: MakeFamily) -> tuple[Fitted, Calibration]:
         trimmed, distances = trim_again(sample, distances, floods)
 
     # 2. Decide whether to set them aside, and then how to weight and shrink.
-    scoring_weights = loss_weights(sample, trimmed, distances)
     rivals = candidates(sample, trimmed, distances, make_family)
     robust = next(rivals)
-    candidate = choose_candidate(robust, rivals, scoring_weights, distances)
-    average, family = average_models(candidate, distances, scoring_weights), candidate.family
+    candidate = choose_candidate(robust, rivals, distances)
+    average, family = average_models(candidate, distances), candidate.family
 
     # 3. Make that fit.
     on_sample = candidate.fit(average.weights)
@@ -93,7 +91,7 @@ def _fit(rows: Rows, make_family: MakeFamily) -> tuple[Fitted, Calibration]:
 
     # 5. Calibrate, on the rows that new ones are taken to be like.
     scored = scored_rows(sample, _CALIBRATION_EFFORT)
-    X, codes, weights = sample.X[scored], sample.codes[scored], sample.weights[scored]
+    X, codes, weights = rows_at(sample.X, scored), sample.codes[scored], sample.weights[scored]
     if floods:
         weights = weights * ~outliers[scored]
     elif candidate.trims:
@@ -134,4 +132,4 @@ def _optimism(
     seen = candidate.seen if len(rows) == len(candidate.rows) else None
     left_out = family.left_out(estimates, average.weights, np.array([position]), rows, seen, folds)
     rule = family.rule(family.shrink(estimates, position))
-    return rule.log_likelihoods(family.X[rows] if seen is None else seen) - left_out[0].T
+    return rule.log_likelihoods(rows_at(family.X, rows) if seen is None else seen) - left_out[0].T

@@ -4,6 +4,8 @@ With 2% of rows positive and 5% of labels wrong, most "positives" are negatives.
 then a copy of the large class, and trimming would discard the true members.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from robustda.core.sample import Sample
@@ -41,8 +43,9 @@ def trim_again(
     trimmed = trim(Sample.of(sample.X, codes, len(sample.counts)))[0]
     # The flood is then the small class's cluster: whatever lies nearer the large class.
     centres = trimmed.estimate.white_centres
+    directions, boundaries = trimmed.directions.copy(), trimmed.boundaries.copy()
     for small, large in floods.items():
         gap = np.linalg.norm(centres[large] - centres[small]) + 1e-9
-        trimmed.directions[small] = (centres[large] - centres[small]) / gap
-        trimmed.boundaries[small] = gap / 2
+        directions[small], boundaries[small] = (centres[large] - centres[small]) / gap, gap / 2
+    trimmed = replace(trimmed, directions=directions, boundaries=boundaries)
     return trimmed, trimmed.measure(sample.X, sample.codes)

@@ -13,7 +13,7 @@ from robustda.covariance.auto.trimming import RowDistances
 from robustda.discriminant.auto.candidates import Candidate
 from robustda.discriminant.calibration import CHANCE_GAIN, dependence
 from robustda.discriminant.label_noise import LabelNoise
-from robustda.discriminant.model_average import brier_losses, model_weights
+from robustda.discriminant.model_average import model_weights
 from robustda.discriminant.rule import Rule
 
 # The weightings, in the order of `Weighting.shares`.
@@ -81,9 +81,7 @@ class ModelAverage(NamedTuple):
     weights: Array
 
 
-def average_models(
-    candidate: Candidate, distances: RowDistances, loss_weights: Array
-) -> ModelAverage:
+def average_models(candidate: Candidate, distances: RowDistances) -> ModelAverage:
     """Score every weighting at every shrinkage, and average them with more weight on the better."""
     family, rows = candidate.family, candidate.rows
     sample, codes = family.sample, family.sample.codes[rows]
@@ -94,7 +92,8 @@ def average_models(
     trusted = (distances.ordinary | (not candidate.trims))[rows]
 
     def losses(left_out: Array) -> Array:
-        return brier_losses(left_out, codes, family.shares, loss_weights[rows], rate)
+        is_known = left_out is candidate.left_out and not rate
+        return candidate.losses if is_known else candidate.brier(left_out, rate)
 
     # Wrong labels blur the fit that finds them, so it is made again with them weighted down.
     estimates, weights, by_label = candidate.estimates, plain, candidate.left_out
@@ -103,7 +102,7 @@ def average_models(
         scores = losses(by_label)
         chances = model_weights(scores, family.log_prior)
         average, position = np.tensordot(chances, by_label, 1), float(chances @ family.positions)
-        if not noise and not _has_signal(candidate, chances @ scores, loss_weights[rows], average):
+        if not noise and not _has_signal(candidate, chances @ scores, average):
             break
         found = LabelNoise.fit(average[:, trusted], codes[trusted], family.shares)
         if found.rate < _NEGLIGIBLE_FLIP_RATE:
@@ -146,12 +145,13 @@ def average_models(
     )
 
 
-def _has_signal(candidate: Candidate, losses: Array, weights: Array, left_out: Array) -> bool:
+def _has_signal(candidate: Candidate, losses: Array, left_out: Array) -> bool:
     """Whether the plain fit beats a guess by more than chance would, and gets enough rows right.
 
     If not, weighting rows by how well they agree with it would only make a signal out of noise.
     """
     shares, sample, rows = candidate.family.shares, candidate.family.sample, candidate.rows
+    weights = candidate.loss_weights[rows]
     if weights @ (left_out.argmax(axis=0) == sample.codes[rows]) < _FEWEST_RIGHT * weights.sum():
         return False
     gain = weights @ (1 - 2 * shares[sample.codes[rows]] + shares @ shares) - losses.sum()

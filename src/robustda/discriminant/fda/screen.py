@@ -45,7 +45,7 @@ def fit_screen(
     rows = ArrayRows(Z, sample.codes)
     rows.sample = scaled = Sample.of(Z, sample.codes, len(sample.counts))
     # Rows that the scale has made equal are not copies, nor is a filled-in dummy a measurement.
-    vars(scaled).update(distinct=scaled, measured=sample.measured)
+    vars(scaled).update(_merged=None, measured=sample.measured)
     estimate = scaled.fit(scaled.start.residuals(Z, sample.codes), weights)
     estimate = estimate.shrunk(shrinkage(*Z.shape))
     everything = Fences(*np.multiply.outer([-np.inf, np.inf], np.ones(sample.centres.shape)))
