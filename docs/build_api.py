@@ -37,7 +37,7 @@ def entry(name, thing, package):
     parts = [f"### {name}", f"`{package}.{name}{signature(thing)}`", markdown(thing.__doc__)]
     lines = [
         f"- `{method}{signature(function)}`: {inspect.getdoc(function).splitlines()[0]}"
-        for method, function in inspect.getmembers(thing, inspect.isroutine)
+        for method, function in inspect.getmembers(thing, callable)
         if inspect.isclass(thing)
         and not method.startswith(("_", "set_"))
         and (getattr(function, "__module__", None) or "").startswith("robustda")

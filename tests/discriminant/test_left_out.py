@@ -57,7 +57,7 @@ def test_quadratic_deviances_equal_a_refit(p):
         family.pooled_shares(estimates, family.positions)[2],
         family.intensity,
     )
-    _, squares, freedom = refit(sample, weights)
+    _, squares, freedom = refit(sample, weights, None)
     diagonal = np.diag(np.diag(sum(squares) / freedom.sum()))
     for i, row in enumerate(seen):
         centres, squares, _ = refit(sample, weights, i)

@@ -91,7 +91,7 @@ class Discriminant(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     `screen_` and `notes_`; and, of the training rows, `outliers_` and `left_out_`. Every other
     attribute is derived from those.
 
-    Finding outliers is a third of a published method's work on a small table, and studies and
+    Finding outliers is half of a published method's work on a small table, and studies and
     cross-validation never ask for them. So that waits, with a copy of the rows, until it is needed.
     """
 

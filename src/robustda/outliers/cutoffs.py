@@ -21,6 +21,8 @@ _MOST_DIMENSIONS = 200
 _CLASS_PRIOR_ROWS = 8
 # No class's typical squared distance is taken as less than this share of the overall one.
 _TIGHTEST = 0.01
+# The standard error of the log of a median squared distance, times the root of the cells' number.
+_MEDIAN_ERROR = 1.8
 
 
 def class_cutoffs(
@@ -40,6 +42,7 @@ def class_cutoffs(
     """
     ordered = _distinct(distances)
     overall = _quantile(ordered, 0.5)
+    dimensions = min(max(estimates[0].scatter.rank, 1), _MOST_DIMENSIONS)
     spreads = np.ones(sum(len(estimate.centres) for estimate in estimates))
     if len(spreads) > 1 and len(ordered):
         counted = (distances > 1e-12) & (distances < np.inf)
@@ -47,9 +50,12 @@ def class_cutoffs(
         counts = np.bincount(classes, minlength=len(spreads))
         own = class_quantiles(distances[counted], classes, counts, (0.5,))[0]
         trust = (counts > 2) * counts / (counts + _CLASS_PRIOR_ROWS)
-        spreads = np.maximum(own / overall, _TIGHTEST if unequal else 1) ** trust
+        least = 1.0
+        if unequal:  # A class is only as tight as chance cannot explain.
+            errors = _MEDIAN_ERROR / np.sqrt(np.maximum(counts, 1) * dimensions)
+            least = np.clip(own / overall * np.exp(2 * errors), _TIGHTEST, 1)
+        spreads = np.maximum(own / overall, least) ** trust
         ordered = _distinct(distances / spreads[codes])
-    dimensions = min(max(estimates[0].scatter.rank, 1), _MOST_DIMENSIONS)
     freedom = sum(estimate.spare_freedom for estimate in estimates) / len(estimates)
     median, cutoff = _far_cutoff(ordered, dimensions, freedom, level, allowance)
     return median * spreads, cutoff * spreads
