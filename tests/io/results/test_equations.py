@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from numpy.testing import assert_allclose
+from xlsxwriter.utility import xl_col_to_name
 
 from robustda import InputError, ProjectionPursuitLDA, RobustFDA, RobustLDA, RobustQDA
 from robustda.io import equation, predict_table, published_equation, read_training
@@ -147,3 +148,13 @@ def test_a_fitted_cutoff_is_not_called_a_cost():
     X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 3 == 0
     (title,) = equation(ProjectionPursuitLDA(cutoff="rank").fit(X + y[:, None], y))
     assert title == "log odds of True against False, less the cutoff"
+
+
+def test_a_formula_too_long_to_test_each_value_still_tests_for_empty_cells():
+    X, y = np.random.default_rng(0).normal(size=(400, 250)), np.arange(400) % 2
+    model = RobustLDA().fit(X + y[:, None], y)
+    (formula,) = equation(model, language="de").values()
+    test, score = formula.removeprefix("=WENN(").removesuffix(",NV())").split(",")
+    assert test == "ANZAHL2(A2:IP2)=250"
+    cells = {f"{xl_col_to_name(at)}2": value for at, value in enumerate(X[0])}
+    assert eval(score, cells) == pytest.approx(model.decision_function(X[:1])[0])

@@ -40,7 +40,10 @@ def equation(
     console.table(["cell", "column", "range"][:width], rows)
     for title, formula in found.items():
         console.say(f"\n{title}:\n{formula}")
-    console.say(f"\n{Scores.of(fitted).rule} Use predict where a formula gives an error, as for:")
+    advice = "Use predict where a formula gives an error, as for:"
+    if formulas.tests_only_for_gaps(formula, language):
+        advice = "So long a formula can test only for empty cells. Use predict for a row with:"
+    console.say(f"\n{Scores.of(fitted).rule} {advice}")
     for case in formulas.disagreements(fitted):
         console.say(f"- {case}")
     if language == "en":

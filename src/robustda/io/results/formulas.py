@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from robustda.errors import InputError, choose
 from robustda.io.results.linear import Scores
@@ -21,10 +21,10 @@ from robustda.preprocessing.spelling import value_key
 _LONGEST = 8192  # characters in one of Excel's formulas
 _MOST_DIGITS = 15  # that a spreadsheet keeps of a number
 _LANGUAGES = {  # a spreadsheet takes only the function names of its own language
-    "en": "ABS EXACT IF LN LOWER NA SIGN SUBSTITUTE UNICHAR",
-    "de": "ABS IDENTISCH WENN LN KLEIN NV VORZEICHEN WECHSELN UNIZEICHEN",
-    "es": "ABS IGUAL SI LN MINUSC NOD SIGNO SUSTITUIR UNICAR",
-    "fr": "ABS EXACT SI LN MINUSCULE NA SIGNE SUBSTITUE UNICAR",
+    "en": "ABS COUNTA EXACT IF LN LOWER NA SIGN SUBSTITUTE UNICHAR",
+    "de": "ABS ANZAHL2 IDENTISCH WENN LN KLEIN NV VORZEICHEN WECHSELN UNIZEICHEN",
+    "es": "ABS CONTARA IGUAL SI LN MINUSC NOD SIGNO SUSTITUIR UNICAR",
+    "fr": "ABS NBVAL EXACT SI LN MINUSCULE NA SIGNE SUBSTITUE UNICAR",
 }
 
 
@@ -110,6 +110,14 @@ def _digits(start: float, end: float, least: int) -> int:
     return min(least + int(math.log10(max(shared, 1))), _MOST_DIGITS)
 
 
+def _none_empty(cells: Sequence[str]) -> str:
+    """A short test that each cell holds something: cells side by side are counted as one range."""
+    places = [xl_cell_to_rowcol(cell.upper()) for cell in cells]
+    runs = groupby(range(len(cells)), lambda at: (places[at][0], places[at][1] - at))
+    ranges = [f"{cells[run[0]]}:{cells[run[-1]]}" for run in (list(ats) for _, ats in runs)]
+    return "+".join(f"COUNTA({each})" for each in ranges) + f"={len(cells)}"
+
+
 def _translated(formula: str, language: str) -> str:
     own = choose(_LANGUAGES, language, "language").split()
     names = dict(zip(_LANGUAGES["en"].split(), own, strict=True))
@@ -127,6 +135,7 @@ def equation(
     """Formulas that give a linear model's answers in a spreadsheet, from the columns as typed.
 
     They give #N/A for a row with a gap, a new category or a wild cell, which needs `predict`.
+    Past about 120 features there is room to test only for empty cells.
 
     Parameters
     ----------
@@ -164,25 +173,33 @@ def equation(
         else:
             factors += [sheet.indicator(cell, column, x) for x in column.categories[1:]]
     ranges, missing = _ranges(model), model.features_.used.missing
+    used = [(column, cell) for column, cell in cells_for(model, cells) if column.feature_names]
     known = "*".join(
         sheet.is_known(cell, column, missing, ranges.get(column.name, (-math.inf, math.inf)))
-        for column, cell in cells_for(model, cells)
-        if column.feature_names
+        for column, cell in used
     )
     moved = ", weighted by the costs" if model.decision_.shifts is None else ", less the cutoff"
-    formulas, suffix = {}, moved * bool(scores.premiums.any())
+    sums, suffix = {}, moved * bool(scores.premiums.any())
     constants = scores.constants + scores.premiums
     for title, weights, constant in zip(scores.titles, scores.coefficients, constants, strict=True):
         terms = "".join(f"{sheet.number(w)}*{x}" for w, x in zip(weights, factors, strict=True))
-        score = sheet.number(constant).removeprefix("+") + terms
-        formula = _translated(f"=IF({sheet.comma.join([known, score, 'NA()'])})", language)
-        if len(formula) > _LONGEST:
-            raise InputError(
-                f"With {len(factors):,} features, the formula is longer than the {_LONGEST:,} "
-                "characters that a spreadsheet takes. Use robustda predict, or fit with --select."
-            )
-        formulas[title + suffix] = formula
-    return formulas
+        sums[title + suffix] = sheet.number(constant).removeprefix("+") + terms
+    for test in known, _none_empty([cell for _, cell in used]):
+        formulas = {
+            title: _translated(f"=IF({sheet.comma.join([test, score, 'NA()'])})", language)
+            for title, score in sums.items()
+        }
+        if max(map(len, formulas.values())) <= _LONGEST:
+            return formulas
+    raise InputError(
+        f"With {len(factors):,} features, the formula is longer than the {_LONGEST:,} "
+        "characters that a spreadsheet takes. Use robustda predict, or fit with --select."
+    )
+
+
+def tests_only_for_gaps(formula: str, language: str) -> bool:
+    """Whether a formula of `equation` had no room to test each cell's value."""
+    return formula.startswith(_translated("=IF(COUNTA(", language))
 
 
 def believable_ranges(model: Any) -> dict[str, str]:
