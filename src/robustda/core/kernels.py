@@ -77,7 +77,7 @@ def complete_rows(
         if m == 0 or m == p:
             continue
         # Cholesky's steps on P[M, M] = L Lᵀ also multiply the lines below it by L⁻ᵀ. Those are the
-        # slopes, the identity if there is doubt to find, and zeros, since lines go four at a time.
+        # slopes, the identity if there is doubt to find, and zeros, since lines go in threes.
         fresh = m * (runs[place] > 0)
         identity, doubted = m + extra, fresh * (len(doubt) > 0)
         for b in range(fresh):
@@ -88,21 +88,27 @@ def complete_rows(
                 block[m + k, b] = slopes[cells[b], k]
             for k in range(doubted + 3):
                 block[identity + k, b] = (k == b) & (doubted > 0)
-        for a in range(fresh):
-            line, pivot = block[a], block[a, a]
-            least = 1e-14 * pivot
+        for a in range(0, fresh, 2):  # Two columns at a time. After an odd m, the last is not read.
+            one, two = block[a], block[a + 1]
+            first, cross, second = one[a], two[a], two[a + 1]
             for c in range(a):
-                pivot -= line[c] * line[c]
-            inverses[a] = inverse = 1 / np.sqrt(pivot if pivot > least else least)
-            for b in range(a + 1, identity + (a + 1) * (doubted > 0), 4):
-                w, x, y, z = block[b], block[b + 1], block[b + 2], block[b + 3]
-                e, f, g, h = w[a], x[a], y[a], z[a]
+                first -= one[c] * one[c]
+                cross -= one[c] * two[c]
+                second -= two[c] * two[c]
+            least = 1e-14 * one[a]
+            inverses[a] = u = 1 / np.sqrt(first if first > least else least)
+            two[a] = cross = cross * u
+            second, least = second - cross * cross, 1e-14 * two[a + 1]
+            inverses[a + 1] = v = 1 / np.sqrt(second if second > least else least)
+            for b in range(a + 2, identity + (a + 2) * (doubted > 0), 3):
+                x, y, z = block[b], block[b + 1], block[b + 2]
+                x1, y1, z1, x2, y2, z2 = x[a], y[a], z[a], x[a + 1], y[a + 1], z[a + 1]
                 for c in range(a):
-                    e -= line[c] * w[c]
-                    f -= line[c] * x[c]
-                    g -= line[c] * y[c]
-                    h -= line[c] * z[c]
-                w[a], x[a], y[a], z[a] = e * inverse, f * inverse, g * inverse, h * inverse
+                    x1, y1, z1 = x1 - one[c] * x[c], y1 - one[c] * y[c], z1 - one[c] * z[c]
+                    x2, y2, z2 = x2 - two[c] * x[c], y2 - two[c] * y[c], z2 - two[c] * z[c]
+                x[a], x[a + 1] = x1 * u, (x2 - x1 * u * cross) * v
+                y[a], y[a + 1] = y1 * u, (y2 - y1 * u * cross) * v
+                z[a], z[a + 1] = z1 * u, (z2 - z1 * u * cross) * v
         for b in range(m):
             line, source, pull = block[b], precision[cells[b]], 0.0
             for j in range(p):
