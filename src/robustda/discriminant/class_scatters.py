@@ -44,7 +44,7 @@ def quadratic_fit(estimator: CovarianceEstimator, rows: Rows, share: float | Non
     scored = scored_rows(sample, effort=3)  # There is only one path to score.
     left_out = family.left_out(estimates, pulls, family.positions, scored)
     losses = brier_losses(left_out, sample.codes[scored], family.shares, weights[scored])
-    position = float(model_weights(losses, family.log_prior) @ family.positions)
+    position = float(model_weights(losses, family.log_prior, family.least_noise) @ family.positions)
 
     notes = list(dict.fromkeys(note for estimate in estimates for note in estimate.notes))
     if small := own.count(None):

@@ -17,7 +17,13 @@ from robustda.core.sample import Sample
 from robustda.core.scatter import Scatter
 from robustda.covariance.shrinkage import likeliest_shrinkage
 from robustda.discriminant.left_out import ScoredRows, linear_left_out, quadratic_left_out
-from robustda.discriminant.model_average import brier_losses, model_weights, rows_at, scored_rows
+from robustda.discriminant.model_average import (
+    LEAST_NOISE,
+    brier_losses,
+    model_weights,
+    rows_at,
+    scored_rows,
+)
 from robustda.discriminant.rule import LinearRule, QuadraticRule, Rule
 
 _STEPS = np.array([-3.5, -2.0, -1.0, 0.0, 1.0, 2.0, 3.5])
@@ -41,6 +47,7 @@ class Family(ABC):
 
     positions: Array
     log_prior = -(_STEPS**2) / 2
+    least_noise = LEAST_NOISE
 
     def __init__(
         self, sample: Sample, residuals: Residuals, weights: Array, known: KnownFit | None = None
@@ -174,6 +181,10 @@ class Quadratic(Family):
 
     A fixed `share` for the pooled scatter overrides the position.
     """
+
+    # The position matters most to a rare class, which has few of the scored rows. Trifling gains
+    # among the large classes must not choose it.
+    least_noise = 2.0
 
     def __init__(
         self,

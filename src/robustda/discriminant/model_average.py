@@ -14,7 +14,7 @@ _HOTTEST, _TEMPERATURES = 9.6, 5
 # A rival that is one standard error worse than the best gets exp(-3) of its weight.
 _DECISIVENESS = 3.0
 # A standard error is at least this share of one row's loss, or trifles would outvote the prior.
-_LEAST_NOISE = 0.5
+LEAST_NOISE = 0.5
 # Scoring takes time in proportion to rows times classes, so with many classes it takes fewer rows.
 _MOST_SCORES, _MOST_ROWS, _FEWEST_ROWS = 30_000, 1500, 300
 
@@ -45,12 +45,12 @@ def brier_losses(
     return scores[np.arange(len(scores)), scores.sum(axis=2).argmin(axis=1)]
 
 
-def model_weights(losses: Array, log_prior: Array) -> Array:
+def model_weights(losses: Array, log_prior: Array, least_noise: float = LEAST_NOISE) -> Array:
     """Weights for rival fits from their losses (fits, rows): the nearer the best, the more."""
     totals = losses.sum(axis=1)
     differences = losses - losses[totals.argmin()]
     errors = np.sort(np.sqrt(np.einsum("fn,fn->f", differences, differences)))
-    noise = max(errors[len(errors) // 2], _LEAST_NOISE)
+    noise = max(errors[len(errors) // 2], least_noise)
     return normalised(log_prior - _DECISIVENESS * (totals - totals.min()) / noise)
 
 

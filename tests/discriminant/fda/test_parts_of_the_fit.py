@@ -9,6 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge as TheirRidge
 
+from robustda import RobustFDA
 from robustda.discriminant.fda import relevance
 from robustda.discriminant.fda.bases import Kernel
 from robustda.discriminant.fda.canonical import Canonical
@@ -123,3 +124,14 @@ def test_frugal_stacking_drops_only_members_that_add_nothing():
     assert stack(np.array([-blurred, truth]), codes, weights)[0][0] > 0
     assert stack(np.array([-blurred, truth]), codes, weights, frugal=True)[0][0] == 0
     assert stack(np.array([more, truth]), codes, weights, frugal=True)[0][0] > 0.8
+
+
+def test_an_empty_or_constant_column_is_not_filled_with_scaled_up_rounding():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 8)) + rng.normal(size=(150, 1))
+    X[:, [2, 5]], X[::3, 5] = np.nan, 7
+    order, units = rng.permutation(8), rng.lognormal(size=8)
+    y, other = np.arange(150) % 2, (X * units)[:, order]
+    X[:, 0], other[:, order == 0] = X[:, 0] + y, (X[:, [0]] + y[:, None]) * units[0]
+    first, second = (RobustFDA().fit(Z, y).predict_proba(Z) for Z in (X, other))
+    assert_allclose(first, second, atol=1e-6)

@@ -134,6 +134,7 @@ def average_models(candidate: Candidate, distances: RowDistances) -> ModelAverag
     chances = model_weights(
         np.vstack(table),
         np.tile(family.log_prior + _SHRINKAGE_PER_FLIP * rate * family.positions, 4),
+        family.least_noise,
     ).reshape(4, -1)
     shares = chances.sum(axis=1) * tried
     shares[PLAIN] = max(1 - shares[TAPERED:].sum(), 0)  # Rounding must not make it negative.

@@ -53,6 +53,7 @@ class CommonScale:
         if not seen.all():  # zeros in the gaps weaken the correlations, so take a step of EM
             Z[~seen] = np.nan
             correlation.complete(Z)
+            Z *= deviation > 0  # A column that never varies would keep the rounding of its filling.
             correlation = _correlation(Z)
         return cls(knots, _divide(heights.T - mean, deviation).T.copy(), correlation)
 
