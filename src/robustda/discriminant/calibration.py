@@ -139,20 +139,20 @@ def _softening(scores: Array, log_shares: Array, codes: Codes, weights: Array) -
     beat a guess by no more than chance would.
     """
     log_losses, briers = np.array([_losses(x * scores, codes, weights) for x in _SOFTENINGS]).T
-    least, guess = log_losses.min(), -weights @ log_shares[codes]
+    guess = float(-weights @ log_shares[codes])
     brier_guess = float(-weights @ np.exp(log_shares[codes]))
-    honest = (log_losses <= max((least + guess) / 2, least)) & _beats_guess(briers, brier_guess)
+    honest = _beats_guess(log_losses, guess) & _beats_guess(briers, brier_guess)
     factor = _SOFTENINGS[np.where(honest | ~honest.any(), briers, np.inf).round(6).argmin()]
     # Near a guess, a Brier score and a log loss change by about as much.
     return float(factor * trust_in(brier_guess - briers.min(), CHANCE_GAIN))
 
 
-def _beats_guess(briers: Array, guess: float) -> Mask:
-    """Whether each Brier score is at least halfway from a guess's to the best.
+def _beats_guess(losses: Array, guess: float) -> Mask:
+    """Whether each loss is at least halfway from a guess's to the best.
 
     Softening ends in equal chances for all, which beside a large class are far worse than a guess.
     """
-    return briers <= max((briers.min() + guess) / 2, briers.min())
+    return losses <= max((losses.min() + guess) / 2, losses.min())
 
 
 def _losses(scores: Array, codes: Codes, weights: Array) -> tuple[float, float]:
